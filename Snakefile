@@ -1,0 +1,38 @@
+# Each study is a target: `snakemake demo --cores 2`.
+#
+#   results/studies/<study>/      metrics.csv and best/<dataset>
+#   results/<stage>/<name>-<id>/  one job's output; the id is a hash of all that determines it
+#   results/logs/                 mirrors the above
+#   results/mlflow.db             the runs
+
+from netrep.layout import FOLDERS, STUDIES, log_of
+from netrep.workflow import Workflow
+
+netrep = Workflow(config, workflow.basedir)
+
+
+wildcard_constraints:
+    id="[^/]+",
+    study="[^/]+",
+
+
+rule all:
+    input:
+        lambda wildcards: netrep.targets(*netrep.config.run),
+
+
+include: "workflow/rules/data.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/studies.smk"
+
+
+onstart:
+    netrep.start()
+
+
+onsuccess:
+    netrep.finish()
+
+
+onerror:
+    netrep.finish()

@@ -1,0 +1,1 @@
+"""Which representation of network traffic, with which classifier, detects attacks best."""

@@ -1,0 +1,149 @@
+"""Every method by name.
+
+Entries are "module:Class" strings, so that planning imports none of them, and a job depends on its
+own method's code alone. `params` lists all that `methods:` in the config may change.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Method:
+    kind: Literal["representation", "classifier"]
+    entry: str
+    summary: str
+    params: dict[str, Any]
+    paper: dict[str, Any] = field(default_factory=dict)  # replaces params under that protocol
+    network: str | None = None
+
+
+def _network(network: str, summary: str, params: dict[str, Any], **paper: Any) -> Method:
+    shared = {"optimizer": "adam", "batch_size": 256, "patience": 5, "encoding": "cross-fitted"}
+    entry = "netrep.representations.learned:Learned"
+    paper["encoding"] = "leave-one-out"
+    return Method("representation", entry, summary, shared | params, paper, network)
+
+
+def _classifier(entry: str, summary: str, **params: Any) -> Method:
+    return Method("classifier", entry, summary, params)
+
+
+# Naseer et al. (2020): networks as in Table 5, classifiers as in Table 8.
+CATALOG = {
+    "handcrafted": Method(
+        "representation",
+        "netrep.representations.handcrafted:Handcrafted",
+        "Flow statistics, or a table's own columns",
+        {"scaling": "zscore", "encoding": "cross-fitted"},
+        {"encoding": "leave-one-out"},
+    ),
+    "cnn": _network(
+        "netrep.networks.cnn:CNN",
+        "Supervised convolutional network",
+        {"learning_rate": 0.003, "initialiser": "he-uniform"},
+        learning_rate=0.01,
+    ),
+    "lstm": _network(
+        "netrep.networks.lstm:LSTM",
+        "Supervised recurrent network",
+        {"learning_rate": 0.001, "initialiser": "glorot-uniform"},
+        optimizer="adadelta",
+        learning_rate=0.05,
+    ),
+    "conv-ae": _network(
+        "netrep.networks.conv_ae:ConvAE",
+        "Convolutional autoencoder",
+        {"learning_rate": 0.003, "initialiser": "glorot-uniform"},
+        optimizer="adadelta",
+        learning_rate=0.01,
+    ),
+    "denoise-ae": _network(
+        "netrep.networks.denoise_ae:DenoiseAE",
+        "Denoising autoencoder",
+        {"learning_rate": 0.003, "initialiser": "normal"},
+        optimizer="adadelta",
+        learning_rate=0.001,
+    ),
+    "decision-tree": _classifier(
+        "sklearn.tree:DecisionTreeClassifier",
+        "One tree",
+        criterion="entropy",
+        max_depth=10,
+        max_features=None,
+        min_samples_leaf=1,
+        class_weight=None,
+    ),
+    "random-forest": _classifier(
+        "sklearn.ensemble:RandomForestClassifier",
+        "A few shallow trees",
+        n_estimators=10,
+        criterion="gini",
+        max_depth=5,
+        max_features="sqrt",
+        class_weight=None,
+    ),
+    "qda": _classifier(
+        "netrep.classifiers.qda:QDA", "Quadratic discriminant analysis", reg_param=0.01
+    ),
+    "mlp": _classifier(
+        "sklearn.neural_network:MLPClassifier",
+        "Perceptron with one hidden layer",
+        hidden_layer_sizes=[100],
+        activation="relu",
+        solver="sgd",
+        alpha=0.0001,
+        learning_rate="adaptive",
+        learning_rate_init=0.001,
+        max_iter=200,
+    ),
+    "knn": _classifier(
+        "sklearn.neighbors:KNeighborsClassifier",
+        "Nearest neighbours",
+        n_neighbors=15,
+        weights="uniform",
+        algorithm="brute",
+    ),
+    "svm": _classifier(
+        "netrep.classifiers.svm:SVM",
+        "Support vector machine with an RBF kernel",
+        C=1.0,
+        gamma=1 / 40,
+        max_iter=2500,
+    ),
+    "extra-trees": _classifier(
+        "sklearn.ensemble:ExtraTreesClassifier",
+        "Extremely randomised trees",
+        n_estimators=30,
+        criterion="gini",
+        max_depth=None,
+        max_features="sqrt",
+        bootstrap=True,
+        class_weight=None,
+    ),
+    "adaboost": _classifier(
+        "sklearn.ensemble:AdaBoostClassifier",
+        "Boosted stumps",
+        n_estimators=50,
+        learning_rate=1.0,
+    ),
+    "gradient-boost": _classifier(
+        "sklearn.ensemble:HistGradientBoostingClassifier",
+        "Gradient-boosted trees, on histograms",
+        max_iter=100,
+        max_leaf_nodes=20,
+        max_depth=90,
+        min_samples_leaf=2,
+        learning_rate=0.01,
+        early_stopping=False,
+    ),
+    "elm-mlp": _classifier(
+        "netrep.classifiers.elm:MLPELM", "Extreme learning machine, projections", n_hidden=256
+    ),
+    "elm-rbf": _classifier(
+        "netrep.classifiers.elm:RBFELM", "Extreme learning machine, multiquadrics", n_hidden=256
+    ),
+    "elm-grbf": _classifier(
+        "netrep.classifiers.elm:GRBFELM", "Extreme learning machine, generalised RBF", n_hidden=256
+    ),
+}

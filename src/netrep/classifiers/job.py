@@ -1,0 +1,46 @@
+"""Fits one classifier, and writes its scores. Metrics come later, so new ones refit nothing."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netrep import estimators
+from netrep.errors import NetrepError
+from netrep.records import read_record
+
+
+def run(
+    out: Path, split: str, representation: str, entry: str, params: dict[str, Any], seed: int
+) -> dict[str, Any]:
+    classifier = estimators.build(entry, params, seed)
+    matrix, y = (np.load(Path(representation, name)) for name in ("train.npy", "train.y.npy"))
+    start = time.perf_counter()
+    classifier.fit(matrix, y)
+    fit_seconds = time.perf_counter() - start
+    estimators.save(classifier, out)
+
+    predict_seconds = {}
+    for part in ["validation", *read_record(split)["tests"]]:
+        matrix = np.load(Path(representation, f"{part}.npy"))
+        start = time.perf_counter()
+        scores = class_scores(classifier, matrix)
+        predict_seconds[part] = time.perf_counter() - start
+        if not np.isfinite(scores).all():
+            raise NetrepError("Its scores are not finite: scale the features in another way.")
+        np.save(out / f"{part}.npy", scores)
+    return {
+        "n_train": len(y),
+        "scores": "probability" if hasattr(classifier, "predict_proba") else "margin",
+        "fit_seconds": fit_seconds,
+        "predict_seconds": predict_seconds,
+    }
+
+
+def class_scores(classifier: Any, matrix: np.ndarray) -> np.ndarray:
+    """A column a class; the prediction is the highest."""
+    if hasattr(classifier, "predict_proba"):
+        return classifier.predict_proba(matrix)
+    margins = classifier.decision_function(matrix)
+    return np.column_stack([-margins, margins]) if margins.ndim == 1 else margins

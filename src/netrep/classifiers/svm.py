@@ -1,0 +1,1 @@
+from sklearn.svm import SVC as SVM

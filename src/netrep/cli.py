@@ -1,0 +1,190 @@
+"""The `netrep` command. Each subcommand imports what it needs, so that the others start fast."""
+
+import logging
+import os
+import select
+import socket
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from netrep.errors import NetrepError, some
+from netrep.layout import FOLDERS, MLFLOW, STUDIES
+
+if TYPE_CHECKING:
+    from netrep.config import Config
+
+app = typer.Typer(
+    help="Find which representation of network traffic, with which classifier, detects attacks.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print local variables, and so payloads
+)
+ConfigFile = Annotated[
+    Path | None, typer.Option("--configfile", help="Your settings, added to the shipped ones.")
+]
+MLFLOW_DEFAULTS = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # saves a dozen processes
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",  # or a server that is down blocks for minutes
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+}
+
+
+@app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+    options_metavar="[STUDY]... [OPTIONS] [SNAKEMAKE'S OPTIONS]",
+)
+def run(context: typer.Context, configfile: ConfigFile = None) -> None:
+    """Run the named studies, or those under `run:`, in this folder."""
+    from itertools import takewhile
+
+    from netrep.config import shipped_root
+
+    config, options = _config(configfile), context.args
+    if "--config" not in options and "-C" not in options:
+        for name in takewhile(lambda word: not word.startswith("-"), options):
+            if "/" not in name:
+                config.study(name)
+    if not any(word.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for word in options):
+        options += ["--cores", "all"]
+    if configfile:  # last, or Snakemake would read the studies' names as more files
+        options += ["--configfile", str(configfile)]
+    _become("snakemake", "--snakefile", str(shipped_root() / "Snakefile"), *options)
+
+
+@app.command()
+def flows(
+    captures: Annotated[list[Path], typer.Argument(help="pcap or pcapng, gzipped or not.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The Parquet file to write.")],
+    idle: Annotated[float | None, typer.Option(help="Seconds of silence that end a flow.")] = None,
+    active: Annotated[
+        float | None, typer.Option(help="Seconds after which a flow is cut; 0 for never.")
+    ] = None,
+    payload_bytes: Annotated[int | None, typer.Option(help="Bytes kept of each payload.")] = None,
+) -> None:
+    """Meter captures into a table with a row for each flow."""
+    from netrep.config import Flows, validate
+    from netrep.files import atomic
+    from netrep.sources import find_files
+
+    given = {"idle": idle, "active": active, "payload_bytes": payload_bytes}
+    given = {key: value for key, value in given.items() if value is not None}
+    settings = validate(Flows, given, "In the options").model_dump()
+    if output.suffix.lower() != ".parquet" or output.is_dir():
+        raise NetrepError(f"The output is a Parquet file: name it {output.stem}.parquet.")
+    files = find_files([str(path) for path in captures], "", "check the name.")
+
+    from netrep.capture.meter import write_flows
+
+    with atomic(output) as draft:
+        summaries = write_flows(files, draft, **settings).values()
+    total = {key: sum(summary[key] for summary in summaries) for key in ("flows", "packets")}
+    skipped = sum((Counter(summary["skipped"]) for summary in summaries), Counter[str]())
+    print(f"{output}: {total['flows']:,} flows from {total['packets']:,} packets")
+    if skipped:
+        print("In no flow: " + some(f"{count:,} {reason}" for reason, count in skipped.items()))
+
+
+@app.command("list")
+def list_names(configfile: ConfigFile = None) -> None:
+    """List the methods, datasets and studies."""
+    config = _config(configfile)
+    catalog = config.catalog()
+    sections = {
+        f"{kind.capitalize()}s": {n: m.summary for n, m in catalog.items() if m.kind == kind}
+        for kind in ("representation", "classifier")
+    }
+    sections["Datasets"] = {
+        name: "Synthetic traffic" if data.format == "demo" else some(data.files, 2)
+        for name, data in config.datasets.items()
+    }
+    sections["Studies"] = {
+        name: f"{len(study.representations)} x {len(study.classifiers)} methods on "
+        f"{some(study.datasets)}; {study.task}, {study.protocol}"
+        + (" (runs by default)" if name in config.run else "")
+        for name, study in config.studies.items()
+    }
+    for title, entries in sections.items():
+        print(title)
+        for name, summary in entries.items():
+            print(f"  {name:<20} {summary.replace('{data_dir}', config.data_dir)}")
+
+
+@app.command()
+def publish(follow: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
+    """Bring MLflow up to date with the results in this folder."""
+    for name, value in MLFLOW_DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    from netrep import tracking
+
+    if follow:
+        _follow()
+    runs = tracking.publish()
+    where = "the server at MLFLOW_TRACKING_URI" if _has_server() else f"{MLFLOW}; see `netrep ui`"
+    print(f"MLflow has {runs['models']} models and {runs['networks']} networks, in {where}")
+
+
+@app.command()
+def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+    """Open MLflow on this machine's loopback address."""
+    if _has_server():
+        raise NetrepError("Runs go to the server at MLFLOW_TRACKING_URI: open that, or unset it.")
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise NetrepError(f"Cannot use port {port} ({error.strerror}): change --port.") from None
+    publish()
+    print(f"Open http://127.0.0.1:{port} and stop with Ctrl-C.", flush=True)
+    store = ["--backend-store-uri", f"sqlite:///{MLFLOW}", "--no-serve-artifacts"]
+    store += ["--default-artifact-root", str(MLFLOW.with_name("artifacts"))]
+    _become("mlflow", "server", *store, "--host=127.0.0.1", f"--port={port}", "--workers=1")
+
+
+def _follow() -> None:
+    """Publishes new results until standard input closes. The last pass reports any problem."""
+    from contextlib import suppress
+
+    from netrep import tracking
+
+    published = None
+    while not select.select([sys.stdin], [], [], 15)[0]:
+        folders = [FOLDERS["represent"], FOLDERS["classify"], STUDIES]
+        found = {path for folder in folders for path in Path(folder).glob("[!.]*")}
+        if found != published:
+            with suppress(NetrepError, FileNotFoundError):  # a job may replace a folder meanwhile
+                tracking.publish()
+                published = found
+
+
+def _has_server() -> bool:
+    return bool(os.environ.get("MLFLOW_TRACKING_URI"))
+
+
+def _config(configfile: Path | None) -> "Config":
+    from netrep.config import load_config, read_yaml
+
+    return load_config(read_yaml(configfile) if configfile else {})
+
+
+def _become(module: str, *arguments: str) -> NoReturn:
+    """Ctrl-C and the exit status are then the other program's own."""
+    os.execv(sys.executable, [sys.executable, "-m", module, *arguments])
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("netrep").setLevel(logging.INFO)
+    try:
+        app(prog_name="netrep")
+    except (NetrepError, OSError) as error:
+        sys.exit(f"netrep: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,258 @@
+"""The typed settings: a user's config on top of the shipped one."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from netrep.catalog import CATALOG, Method
+from netrep.errors import NetrepError, suggest
+
+RULES = "all generate meter label read split represent classify plan evaluate".split()
+
+
+def shipped_root() -> Path:
+    """Where the Snakefile is: inside an installed package, or else above it in a checkout."""
+    package = Path(__file__).parent
+    return package / "shipped" if (package / "shipped").is_dir() else package.parents[1]
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
+
+
+def _name(name: str) -> str:
+    # Names become folders, Snakemake's targets, MLflow's keys and cells of metrics.csv.
+    if not (name[:1].isalnum() and len(name) <= 80 and all(c.isalnum() or c in "_+.-" for c in name)):
+        raise ValueError("a name starts with a letter or digit, and has only those and _ + . -")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Texts = Annotated[list[str], BeforeValidator(_as_list), AfterValidator(_distinct)]
+SomeTexts = Annotated[Texts, Field(min_length=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            raise ValueError("expected settings, as in {name: value}")
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        for key, value in given.items():
+            if key not in fields:
+                raise ValueError(f"unknown setting '{key}'; {suggest(str(key), fields)}")
+            kind = fields[key].annotation
+            if get_origin(kind) is Literal and value not in get_args(kind):
+                choices = map(str, get_args(kind))
+                raise ValueError(f"{key} cannot be '{value}'; {suggest(str(value), choices)}")
+        return given
+
+
+Kind = TypeVar("Kind", bound=Settings)
+
+
+class Flows(Settings):
+    idle: float = Field(180.0, gt=0, le=10**9)
+    active: float | None = Field(60.0, ge=0, le=10**9)  # 0 or null: never
+    payload_bytes: int = Field(7500, ge=0, le=1 << 20)
+
+
+class Labels(Settings):
+    source: Literal["folder", "packets", "column"] = Field(alias="from")
+    name: str | None = None
+    files: Texts = []
+
+
+class Dataset(Settings):
+    format: Literal["capture", "table", "nsl-kdd", "demo"]
+    files: Texts = []
+    test: dict[Name, SomeTexts] = {}
+    labels: Labels | None = None
+    normal: SomeTexts | None = None
+    flows: Flows = Flows()
+    drop: Texts = []
+    keep: Texts = []
+    text: Texts = []
+    decimal: Literal[".", ","] | None = None
+    sample: PositiveInt | None = None
+    size: int = Field(6000, ge=100)
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _fits_format(self) -> Self:
+        needed, allowed, sources = {
+            "capture": ({"files", "labels"}, {"test", "flows"}, ("folder", "packets")),
+            "table": ({"files", "labels"}, {"test", "text", "decimal"}, ("column",)),
+            "nsl-kdd": ({"files"}, {"test", "labels"}, ("column",)),
+            "demo": (set(), {"size", "seed", "flows"}, ()),
+        }[self.format]
+        allowed |= needed | {"format", "normal", "drop", "keep", "sample"}
+        for key in sorted(needed):
+            if not getattr(self, key):
+                raise ValueError(f"format {self.format} needs `{key}`; add it.")
+        for key in sorted(self.model_fields_set - allowed):
+            raise ValueError(f"`{key}` does not apply to format {self.format}; remove it.")
+        if self.labels and self.labels.source not in sources:
+            raise ValueError(f"format {self.format} takes labels from {' or '.join(sources)}.")
+        if self.labels and (self.labels.source == "packets") != bool(self.labels.files):
+            raise ValueError("labels.files and `from: packets` go together; give both or neither.")
+        for name in self.test:
+            if name in ("train", "validation") or "." in name:
+                raise ValueError(f"a test set cannot be called '{name}'; rename it.")
+        return self
+
+
+class Variant(Settings):
+    base: str
+    params: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _fits_base(self) -> Self:
+        if self.base not in CATALOG:
+            raise ValueError(f"unknown method '{self.base}'; {suggest(self.base, CATALOG)}")
+        known = CATALOG[self.base].params
+        for key in self.params.keys() - known.keys():
+            raise ValueError(f"{self.base} has no setting '{key}'; {suggest(key, known)}")
+        return self
+
+    def method(self) -> Method:
+        base = CATALOG[self.base]
+        return replace(
+            base,
+            summary=f"Variant of {self.base}",
+            params=base.params | self.params,
+            paper=base.paper | self.params,
+        )
+
+
+class Split(Settings):
+    by: Literal["auto", "files", "time", "groups", "random"] = "auto"
+    validation: Share = 0.15
+    test: Share = 0.2
+    seed: Seed = 0
+    folds: Literal[1] = 1
+
+    @model_validator(mode="after")
+    def _leaves_training(self) -> Self:
+        if self.validation + self.test >= 1:
+            raise ValueError("validation and test leave nothing for training; lower them.")
+        return self
+
+
+class Study(Settings):
+    datasets: SomeTexts
+    representations: SomeTexts
+    classifiers: SomeTexts
+    task: Literal["binary", "multiclass"] = "binary"
+    protocol: Literal["strict", "paper"] = "strict"
+    split: Split = Split()
+    seeds: Annotated[
+        list[Seed], BeforeValidator(_as_list), AfterValidator(_distinct), Field(min_length=1)
+    ] = [0]
+    epochs: PositiveInt = 30
+    trials: NonNegativeInt = 0
+    select_by: Literal[
+        "macro_f1", "accuracy", "precision", "recall", "f1", "roc_auc", "average_precision"
+    ] = "macro_f1"
+    alarm_budget: float = Field(0.01, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _has_no_search(self) -> Self:
+        if self.trials:
+            raise ValueError("this version cannot search for settings; set trials: 0.")
+        return self
+
+
+class Config(Settings):
+    data_dir: str = "data"
+    run: Texts = []
+    datasets: dict[Name, Dataset] = {}
+    methods: dict[Name, Variant] = {}
+    studies: dict[Name, Study] = {}
+
+    def catalog(self) -> dict[str, Method]:
+        return CATALOG | {name: variant.method() for name, variant in self.methods.items()}
+
+    def study(self, name: str) -> Study:
+        if name not in self.studies:
+            raise NetrepError(f"Unknown study '{name}': {suggest(name, self.studies)}")
+        return self.studies[name]
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        catalog = self.catalog()
+        lists = [("run", self.run, list(self.studies))]
+        for name, study in self.studies.items():
+            if name in RULES:
+                raise ValueError(f"'{name}' is a rule of the workflow; rename the study.")
+            lists.append((f"studies.{name}.datasets", study.datasets, list(self.datasets)))
+            for kind in ("representation", "classifier"):
+                known = [key for key, method in catalog.items() if method.kind == kind]
+                lists.append((f"studies.{name}.{kind}s", getattr(study, f"{kind}s"), known))
+        for where, names, known in lists:
+            for name in names:
+                if name not in known:
+                    raise ValueError(f"{where} has the unknown '{name}'; {suggest(name, known)}")
+        return self
+
+
+def load_config(user: dict[str, Any], root: Path | None = None) -> Config:
+    """Snakemake would merge key by key, but a dataset or study replaces its namesake whole."""
+    shipped = read_yaml((root or shipped_root()) / "config" / "config.yaml")
+    user = {key: value for key, value in user.items() if value is not None}
+    merged = shipped | user
+    for section in ("datasets", "methods", "studies"):
+        if isinstance(user.get(section), dict):
+            merged[section] = (shipped.get(section) or {}) | user[section]
+    if isinstance(user.get("studies"), dict) and user["studies"] and "run" not in user:
+        merged["run"] = list(user["studies"])
+    return validate(Config, merged, "In the config")
+
+
+def validate(kind: type[Kind], given: dict[str, Any], origin: str) -> Kind:
+    try:
+        return kind.model_validate(given)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        where = ".".join(str(part) for part in error["loc"] if part != "[key]")
+        problem = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "missing":
+            problem = "it is missing; add it."
+        elif error["type"] != "value_error":
+            problem = f"{problem[0].lower()}{problem[1:]}; change {str(error['input'])[:40]!r}."
+        raise NetrepError(f"{origin}{where and ', at '}{where}: {problem}") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        settings = yaml.safe_load(path.read_bytes()) or {}
+    except OSError as error:
+        raise NetrepError(f"Cannot read {path} ({error.strerror}): check its name.") from None
+    except yaml.YAMLError as error:
+        problem = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
+        raise NetrepError(f"{path} is not valid YAML; correct it: {problem}") from None
+    if not isinstance(settings, dict):
+        raise NetrepError(f"{path} holds no settings: write it as `name: value` lines.")
+    return settings

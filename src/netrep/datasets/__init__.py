@@ -1,0 +1,1 @@
+"""Readers of tables, the demo generator and splits."""

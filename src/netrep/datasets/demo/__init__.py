@@ -1,0 +1,1 @@
+"""Synthetic traffic, written to a file and never sent."""

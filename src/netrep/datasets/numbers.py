@@ -1,0 +1,89 @@
+"""Tells a text table's numbers from its categories."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import polars as pl
+
+from netrep.delimited import LINE
+from netrep.errors import NetrepError
+
+MISSING = ["na", "n/a", "#n/a", "#div/0!", "#num!", "null", "none", "-", "?"]
+SPACES = "[ '\u00a0\u202f\u2019]"
+# What could not be thousands, were the mark a thousands separator.
+FRACTION = r"^[-+]?(0{0}\d+|\d{{4,}}{0}\d+|[\d{1}]*{0}(\d{{1,2}}|\d{{4,}})|\d+{1}[\d{1}]+{0}\d+)(e[-+]?\d+)?$"
+THOUSANDS = r"^[-+]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"
+MARKS = {".": (r"\.", ","), ",": (",", r"\.")}  # the decimal mark, then the thousands mark
+
+
+def with_numbers(
+    path: Path, cells: pl.DataFrame, text: Collection[str], decimal: str | None, separator: str
+) -> pl.DataFrame:
+    """Columns of numbers become numeric, but for those named in `text`."""
+    names = [name for name in cells.columns if name not in text and name != LINE]
+    # Where semicolons separate cells, 1.234 may well be a thousand and more.
+    dots_are_decimal = decimal == "." or (decimal is None and separator != ";")
+    simple = cells.select(pl.col(names).cast(pl.Float64 if dots_are_decimal else pl.Int64, strict=False))
+    done = [column for column in simple if column.null_count() == cells[column.name].null_count()]
+    rest = cells.select(names).drop(column.name for column in done).select(_tidy(pl.all()))
+
+    if decimal is None:
+        decimal = _decimal_mark(path, cells, rest, separator)
+        if decimal == "," and dots_are_decimal:
+            return with_numbers(path, cells, text, decimal, separator)
+    for column in rest:
+        numbers = _parse(column, decimal)
+        failed = numbers.is_null() & column.is_not_null()
+        if not failed.any():
+            done.append(numbers)
+        elif failed.sum() <= numbers.count():
+            line, value = cells.filter(failed).select(LINE, column.name).row(0)
+            raise NetrepError(
+                f"{path}, line {line}: '{value[:40]}' stands among the numbers of column "
+                f"'{column.name}'; correct it, or list the column under `text` or `drop`."
+            )
+    return cells.with_columns(done)
+
+
+def _tidy(cells: pl.Expr) -> pl.Expr:
+    text = cells.str.to_lowercase().str.replace_all(SPACES, "")
+    text = text.str.replace("\u2212", "-").str.replace("\u221e", "inf")
+    return pl.when(~text.is_in(MISSING)).then(text)
+
+
+def _decimal_mark(path: Path, cells: pl.DataFrame, rest: pl.DataFrame, separator: str) -> str:
+    def where(table: pl.DataFrame, pattern: str) -> str | None:
+        for column in table.select(pl.col(pl.String)):
+            for at in column.str.contains(pattern).arg_true().head(1):
+                return f"{path}, line {cells[at, LINE]}: '{cells[at, column.name]}'"
+        return None
+
+    doubtful = where(rest, r"^[-+]?\d[\d.]*,\d+(e[-+]?\d+)?$")
+    if separator == ";":
+        doubtful = doubtful or where(rest, THOUSANDS.format(*MARKS[","][::-1]).replace(")+", ")"))
+    if not doubtful:
+        return "."
+    tidy = cells.drop(LINE).select(_tidy(pl.all()))
+    proven = [mark for mark, marks in MARKS.items() if where(tidy, FRACTION.format(*marks))]
+    if len(proven) != 1:
+        raise NetrepError(
+            f"{doubtful} may have a decimal or a thousands mark: "
+            "set the dataset's `decimal` to '.' or ','."
+        )
+    return proven[0]
+
+
+def _parse(column: pl.Series, decimal: str) -> pl.Series:
+    point, group = MARKS[decimal]
+    cell = pl.col(column.name)
+    grouped = cell.str.contains(THOUSANDS.format(group, point))
+    digits = pl.when(grouped).then(cell.str.replace_all(group, "")).otherwise(cell)
+    digits = digits.str.replace(point, ".")
+    percent = pl.when(cell.str.ends_with("%")).then(digits.str.head(-1))
+    hexadecimal = pl.when(cell.str.starts_with("0x")).then(cell.str.slice(2))
+    number = pl.coalesce(
+        digits.cast(pl.Float64, strict=False),
+        percent.cast(pl.Float64, strict=False) / 100,
+        hexadecimal.str.to_integer(base=16, strict=False),
+    )
+    return column.to_frame().select(number).to_series()

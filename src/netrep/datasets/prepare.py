@@ -1,0 +1,202 @@
+"""The split job: flow tables in; for each part, what a model may see and what it must not.
+
+`<part>.parquet` holds features and payloads, and `<part>.labels.parquet` the answers. Every choice
+is made on the rows outside the named test sets, so those cannot sway anything that is fitted.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netrep import classes
+from netrep.datasets import splits
+from netrep.datasets.blanking import blank_addresses
+from netrep.datasets.columns import choose_features, select_features
+from netrep.errors import NetrepError, some
+from netrep.progress import log
+
+Source = dict[str, str]  # the folders of `flows` and, for a capture, `labels`
+METHODS = {
+    "files": "whole files",
+    "time": "blocks of time within each class",
+    "groups": "groups of rows with equal features",
+    "random": "random rows",
+}
+
+
+def run(
+    out: Path,
+    sources: list[Source],
+    tests: dict[str, list[Source]],
+    task: str,
+    protocol: str,
+    split: dict[str, Any],
+    normal: list[str] | None,
+    drop: list[str],
+    keep: list[str],
+    sample: int | None,
+) -> dict[str, Any]:
+    random = np.random.default_rng(split["seed"])
+    tables = [_load(source) for source in sources]
+    features, left_out = choose_features(tables, protocol, drop, keep)
+    flows = _join(tables, features, protocol, normal)
+    del tables
+    names, normal_keys = _name_classes(flows, task, normal)
+    if sample and sample < len(flows):
+        flows = flows[splits.sample(_codes(flows["@class"]), sample, random)]
+
+    part_names = ["train", "validation"] if tests else ["train", "validation", "test"]
+    held_out = [split[name] for name in part_names[1:]]
+    shares = np.array([1 - sum(held_out), *held_out])
+    by = "random" if split["by"] == "auto" and protocol == "paper" else split["by"]
+    by, assigned = _assign(flows, by, shares, normal_keys, random)
+    parts = {name: flows.filter(assigned == at) for at, name in enumerate(part_names)}
+    for name, test_sources in tests.items():
+        parts[name] = _join([_load(source) for source in test_sources], features, protocol, normal)
+
+    labels = {name: _labels(part, names, normal_keys, task) for name, part in parts.items()}
+    trained = sorted(labels["train"]["target"].unique(), reverse=task == "binary")
+    counts = {name: _count(table["target"]) for name, table in labels.items()}
+    _check(counts, task, part_names, by)
+    rare = [name for name in names.values() if any(name not in labels[p]["label"] for p in part_names)]
+
+    repeats = {}
+    known = _identity(parts["train"]).implode()
+    for name, part in parts.items():
+        seen = _identity(part).is_in(known)
+        repeats[name] = int(seen.sum())
+        y = pl.col("target").replace_strict(trained, range(len(trained)), default=-1)
+        table = labels[name].with_columns(y=y.cast(pl.Int32), seen=seen)
+        table.write_parquet(out / f"{name}.labels.parquet")
+        part.select(pl.exclude("^@.*$")).write_parquet(out / f"{name}.parquet", compression="lz4")
+    del repeats["train"]
+
+    log.info(f"split by {METHODS[by]}: " + some(f"{len(p):,} {name}" for name, p in parts.items()))
+    if rare:
+        log.warning(f"too rare to be in every part: {some(rare)}")
+    if any(repeats.values()):
+        log.info("rows that repeat a training row: " + some(f"{n:,} {p}" for p, n in repeats.items()))
+    harmless = set(labels["train"].filter("normal")["target"])
+    return {
+        "by": by,
+        "classes": trained,
+        "normal": [name for name in trained if name in harmless],
+        "tests": list(parts)[2:],
+        "counts": counts,
+        "rare": rare,
+        "repeats": repeats,
+        "features": list(features),
+        "left_out": left_out,
+    }
+
+
+def _load(source: Source) -> pl.DataFrame:
+    table = pl.read_parquet(Path(source["flows"], "flows.parquet"), glob=False)
+    if "labels" in source:
+        table = table.hstack(pl.read_parquet(Path(source["labels"], "labels.parquet"), glob=False))
+    return table
+
+
+def _join(
+    tables: list[pl.DataFrame], features: pl.Schema, protocol: str, normal: list[str] | None
+) -> pl.DataFrame:
+    """Features, and under names that start with @, what the split itself needs."""
+    selected = []
+    for table in (table for table in tables if len(table)):
+        part = select_features(table, features)
+        if "payload" in features and protocol == "strict":
+            part = part.with_columns(blank_addresses(table))
+        has_times = isinstance(table.schema.get("start"), pl.Datetime)
+        about = table.select(
+            file="file",
+            label=classes.tidy(pl.col("label")),
+            time=pl.col("start").dt.epoch("ns") if has_times else pl.lit(None, pl.Int64),
+        )
+        if "" not in (normal or []) and len(blank := about.filter(label="")):
+            raise NetrepError(
+                f"{blank[0, 'file']} has {len(blank):,} rows without a label: fill them in, "
+                "or add '' to `normal`."
+            )
+        about = about.with_columns(pl.col("label").replace("", "normal"))
+        about = about.with_columns(classes.key(pl.col("label")).alias("class"))
+        selected.append(part.hstack(about.select(pl.all().name.prefix("@"))))
+    return pl.concat(selected)
+
+
+def _name_classes(
+    flows: pl.DataFrame, task: str, normal: list[str] | None
+) -> tuple[dict[str, str], list[str]]:
+    """Each class's most common spelling by its key, and the keys of the normal classes."""
+    spellings = flows.group_by("@class", "@label").len().sort("len", "@label")
+    names = dict(sorted(dict(spellings.drop("len").iter_rows()).items()))
+    if len(names) < 2:
+        raise NetrepError(
+            f"Every flow is of class '{some(names.values())}', and a classifier needs two: "
+            "add labelled traffic of another class."
+        )
+    normal_keys = classes.normal_keys(names, normal and [name or "normal" for name in normal])
+    if (task == "binary" or normal) and not set(normal_keys) & set(names):
+        raise NetrepError(
+            f"No class is known as normal: set the dataset's `normal` to some of "
+            f"{some(names.values())}" + ("." if normal else ", or use task: multiclass.")
+        )
+    return names, normal_keys
+
+
+def _assign(
+    flows: pl.DataFrame, by: str, shares: np.ndarray, normal: list[str], random: np.random.Generator
+) -> tuple[str, np.ndarray]:
+    labels, files = _codes(flows["@class"]), _codes(flows["@file"])
+    spread = flows.group_by("@class").agg(pl.col("@file").n_unique())["@file"]
+    if by == "files" or (by == "auto" and (spread >= 3).all()):
+        parts = splits.by_files(labels, files, shares, random)
+        is_complete = len(np.unique(labels * len(shares) + parts)) == len(spread) * len(shares)
+        if by == "files" or is_complete:
+            return "files", parts
+    if by in ("auto", "time") and not flows["@time"].has_nulls():
+        is_attack = ~flows["@class"].is_in(normal).to_numpy()
+        return "time", splits.by_time(labels, flows["@time"].to_numpy(), is_attack, shares)
+    if by == "time":
+        raise NetrepError("split.by: time needs each flow's start, as captures give: use auto.")
+    if by == "random":
+        return by, splits.by_groups(labels, np.arange(len(flows)), shares, random)
+    first_twin = pl.int_range(pl.len()).min().over("row")
+    groups = _identity(flows).to_frame("row").select(first_twin).to_series().to_numpy()
+    return "groups", splits.by_groups(labels, groups, shares, random)
+
+
+def _identity(flows: pl.DataFrame) -> pl.Series:
+    """Equal for rows that a model cannot tell apart."""
+    return flows.select(pl.exclude("^@.*$")).hash_rows()
+
+
+def _codes(values: pl.Series) -> np.ndarray:
+    return values.rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def _labels(part: pl.DataFrame, names: dict[str, str], normal: list[str], task: str) -> pl.DataFrame:
+    label, is_normal = pl.col("@class").replace(names), pl.col("@class").is_in(normal)
+    binary = pl.when(is_normal).then(pl.lit("normal")).otherwise(pl.lit("attack"))
+    return part.select(
+        file="@file", label=label, normal=is_normal, target=binary if task == "binary" else label
+    )
+
+
+def _count(values: pl.Series) -> dict[str, int]:
+    return dict(sorted(values.value_counts().iter_rows()))
+
+
+def _check(counts: dict[str, dict[str, int]], task: str, made: list[str], by: str) -> None:
+    """A named test set is kept as it is, even with one class."""
+    needed = {name: 2 if task == "binary" or name == "train" else 1 for name in made}
+    if any(len(counts[name]) < least for name, least in needed.items()):
+        shown = "; ".join(
+            f"{name}: " + (some(f"{n:,} {label}" for label, n in counts[name].items()) or "none")
+            for name in made
+        )
+        raise NetrepError(
+            f"Split by {METHODS[by]}, a part lacks a class ({shown}): add flows of the rare "
+            "class, correct `normal`, or choose another split.by."
+        )

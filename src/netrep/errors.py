@@ -1,0 +1,24 @@
+"""Problems that the user can fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NetrepError(Exception):
+    """Shown as one line, without a traceback: it names the cause and the cure."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name."""
+    choices = list(known)
+    nearest = get_close_matches(name.lower(), choices, n=1)
+    if nearest:
+        return f"did you mean '{nearest[0]}'?"
+    return f"choose from {some(choices, 20)}." if choices else "remove it."
+
+
+def some(values: Iterable[object], most: int = 8) -> str:
+    """A list short enough for one line."""
+    names = [str(value) for value in values]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,1 @@
+"""Stored scores to metrics and rankings."""

@@ -1,0 +1,50 @@
+"""A study's ranking, for the terminal."""
+
+import csv
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+SHOWN = 10
+Row = dict[str, str]
+
+
+def print_ranking(metrics: Path, select_by: str) -> None:
+    with metrics.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    console = Console(markup=False, highlight=False)
+    console.width = max(console.width, 120)  # wrapped lines are better than cut numbers
+    for _, dataset in groupby(rows, lambda row: row["dataset"]):
+        models = [list(tests) for _, tests in groupby(dataset, lambda row: row["model"])]
+        console.print(f"\n{_title(models[0][0], len(models), select_by)}", style="bold")
+        console.print(_table(models, select_by))
+
+
+def _title(row: Row, models: int, select_by: str) -> str:
+    synthetic = " (synthetic traffic)" if row["synthetic"] == "true" else ""
+    protocol = "paper protocol (it leaks)" if row["protocol"] == "paper" else "strict protocol"
+    return (
+        f"{row['dataset']}{synthetic}, {row['task']}, {protocol}: the best "
+        f"{min(models, SHOWN)} of {models} models by {select_by} on validation rows"
+    )
+
+
+def _table(models: list[list[Row]], select_by: str) -> Table:
+    metrics = list(dict.fromkeys([select_by, "accuracy", "roc_auc"]))
+    table = Table("rank", "representation", "classifier", "seed", box=box.SIMPLE_HEAD)
+    headers = [f"{test['test_set']}\n{metric}" for test in models[0] for metric in metrics]
+    for header in [f"validation\n{select_by}", *headers]:
+        table.add_column(header, justify="right")
+    sharing = Counter(tests[0]["rank"] for tests in models)
+    for tests in models[:SHOWN]:
+        row = tests[0]
+        tied = sharing[row["rank"]]
+        rank = f"{row['rank']} (tie of {tied})" if tied > 1 and row["rank"] else row["rank"]
+        scores = [row["validation_score"], *(test[metric] for test in tests for metric in metrics)]
+        cells = [f"{float(score):.4f}" if score else "-" for score in scores]
+        table.add_row(rank, row["representation"], row["classifier"], row["seed"], *cells)
+    return table

@@ -1,0 +1,38 @@
+"""Where results lie, below the folder that the workflow runs in."""
+
+from pathlib import Path
+from typing import Any
+
+from netrep.files import remove, write_json
+
+RESULTS = Path("results")
+STUDIES = RESULTS / "studies"
+LOGS = RESULTS / "logs"
+CHECKSUMS = RESULTS / "checksums.json"
+MLFLOW = RESULTS / "mlflow.db"
+FOLDERS = {
+    "generate": f"{RESULTS}/synthetic",
+    "meter": f"{RESULTS}/flows",
+    "label": f"{RESULTS}/labels",
+    "read": f"{RESULTS}/tables",
+    "split": f"{RESULTS}/splits",
+    "represent": f"{RESULTS}/representations",
+    "classify": f"{RESULTS}/models",
+}
+
+
+def log_of(folder: str) -> Path:
+    return LOGS / f"{Path(folder).relative_to(RESULTS)}.log"
+
+
+def clear_results(study: str) -> None:
+    for name in ("metrics.csv", "best", "unfinished.txt"):
+        remove(STUDIES / study / name)
+
+
+def replace_plan(study: dict[str, Any], path: str) -> None:
+    """The results of the plan before go with it, so that a stopped run leaves none stale."""
+    clear_results(study["name"])
+    for old in Path(path).parent.glob("plan-*.json"):
+        remove(old)
+    write_json(Path(path), study)

@@ -1,0 +1,1 @@
+"""Architectures. They need torch alone."""

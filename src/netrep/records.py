@@ -1,0 +1,21 @@
+"""Each job's folder holds a record: what was made, from what, how and when."""
+
+from pathlib import Path
+from typing import Any
+
+from netrep.errors import NetrepError
+from netrep.files import read_json
+
+FORMAT = 1  # of a record and of the files beside it
+RECORD = "record.json"
+
+
+def read_record(folder: str | Path) -> dict[str, Any]:
+    record: dict[str, Any] = read_json(Path(folder, RECORD))
+    if record["format"] > FORMAT:
+        raise NetrepError(f"{folder} was written by a newer netrep: upgrade to read it.")
+    return record
+
+
+def is_finished(folder: str | Path) -> bool:
+    return Path(folder, RECORD).is_file()

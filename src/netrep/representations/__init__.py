@@ -1,0 +1,1 @@
+"""scikit-learn transformers from flows to a float32 matrix."""

@@ -1,0 +1,71 @@
+"""Finds a dataset's files, and knows their checksums."""
+
+import glob
+import hashlib
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from netrep.errors import NetrepError, some
+from netrep.files import read_json, write_json
+from netrep.progress import Progress
+
+
+def find_files(patterns: list[str], data_dir: str, hint: str) -> list[str]:
+    """In the order of the patterns, and within each in natural order: day2 before day10."""
+    found: dict[Path, str] = {}
+    missing = []
+    for pattern in patterns:
+        literal = Path(pattern.replace("{data_dir}", data_dir)).expanduser()
+        wild = Path(pattern.replace("{data_dir}", glob.escape(data_dir))).expanduser()
+        matches = [literal]
+        if not literal.is_file():
+            matches = [Path(match) for match in glob.glob(str(wild), recursive=True)]  # noqa: PTH207
+        files = sorted((str(match) for match in matches if match.is_file()), key=natural)
+        if not files:
+            missing.append(literal)
+        for file in files:
+            found.setdefault(Path(file).resolve(), file)
+    if missing:
+        raise NetrepError(f"No file matches {some(missing)}: {hint}")
+    for file in found.values():
+        if not Path(file).stat().st_size:
+            raise NetrepError(f"{file} is empty: replace it, or leave it out.")
+    return list(found.values())
+
+
+def natural(name: str) -> list[str | int]:
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
+
+
+class Checksums:
+    """Reads a file again only when its status has changed.
+
+    That includes the change time, which `cp -p`, rsync and unzip cannot set back.
+    """
+
+    def __init__(self, store: Path) -> None:
+        self.store = store
+        self.known: dict[str, list[str]] = {}
+        with suppress(OSError, ValueError):
+            self.known = read_json(store)
+
+    def of(self, files: list[str]) -> dict[str, str]:
+        progress, changed = Progress(), False
+        for done, file in enumerate(files):
+            info = Path(file).stat()
+            status = f"{info.st_size} {info.st_ino} {info.st_mtime_ns} {info.st_ctime_ns}"
+            if self.known.get(file, [""])[0] != status:
+                progress(f"checksums: {done:,} of {len(files):,} files read")
+                self.known[file], changed = [status, sha256(file)], True
+        if changed:
+            write_json(self.store, self.known)
+        return {file: self.known[file][1] for file in files}
+
+
+def sha256(file: str) -> str:
+    try:
+        with Path(file).open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise NetrepError(f"Cannot read {file} ({error.strerror}): check the file.") from None

@@ -1,0 +1,1 @@
+"""Trains any network. It needs torch, Lightning and NumPy alone."""

@@ -1,0 +1,3 @@
+from netrep.jobs import main
+
+main(snakemake.params.job, snakemake.threads)
