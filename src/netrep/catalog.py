@@ -18,6 +18,15 @@ class Method:
     network: str | None = None
 
 
+# For settings that take one of a few words, so that a typo is found before any job starts.
+CHOICES = {
+    "scaling": ("zscore", "iqr", "log-minmax"),
+    "encoding": ("cross-fitted", "leave-one-out"),
+    "optimizer": ("adam", "adadelta"),
+    "initialiser": ("he-uniform", "glorot-uniform", "normal"),
+}
+
+
 def _network(network: str, summary: str, params: dict[str, Any], **paper: Any) -> Method:
     shared = {"optimizer": "adam", "batch_size": 256, "patience": 5, "encoding": "cross-fitted"}
     entry = "netrep.representations.learned:Learned"
@@ -26,10 +35,12 @@ def _network(network: str, summary: str, params: dict[str, Any], **paper: Any) -
 
 
 def _classifier(entry: str, summary: str, **params: Any) -> Method:
-    return Method("classifier", entry, summary, params)
+    """With more than `max_rows` training rows, its job draws a stratified sample."""
+    return Method("classifier", entry, summary, {"max_rows": None} | params)
 
 
-# Naseer et al. (2020): networks as in Table 5, classifiers as in Table 8.
+# Naseer et al. (2020): networks as in Table 5, classifiers as in Table 8. Adadelta at the published
+# rates barely moves the weights, so the strict protocol takes Adam; docs/methods.md has the rest.
 CATALOG = {
     "handcrafted": Method(
         "representation",
@@ -41,13 +52,12 @@ CATALOG = {
     "cnn": _network(
         "netrep.networks.cnn:CNN",
         "Supervised convolutional network",
-        {"learning_rate": 0.003, "initialiser": "he-uniform"},
-        learning_rate=0.01,
+        {"learning_rate": 0.01, "initialiser": "he-uniform"},
     ),
     "lstm": _network(
         "netrep.networks.lstm:LSTM",
         "Supervised recurrent network",
-        {"learning_rate": 0.001, "initialiser": "glorot-uniform"},
+        {"learning_rate": 0.003, "initialiser": "glorot-uniform"},
         optimizer="adadelta",
         learning_rate=0.05,
     ),
@@ -105,11 +115,13 @@ CATALOG = {
         algorithm="brute",
     ),
     "svm": _classifier(
-        "netrep.classifiers.svm:SVM",
+        "sklearn.svm:SVC",
         "Support vector machine with an RBF kernel",
         C=1.0,
         gamma=1 / 40,
-        max_iter=2500,
+        # Stopped after the paper's 2,500 iterations, it can be no better than chance.
+        max_iter=-1,
+        max_rows=20_000,
     ),
     "extra-trees": _classifier(
         "sklearn.ensemble:ExtraTreesClassifier",

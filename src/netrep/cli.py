@@ -154,7 +154,7 @@ def _follow() -> None:
 
     published = None
     while not select.select([sys.stdin], [], [], 15)[0]:
-        folders = [FOLDERS["represent"], FOLDERS["classify"], STUDIES]
+        folders = [FOLDERS["represent"], FOLDERS["classify"], str(STUDIES)]
         found = {path for folder in folders for path in Path(folder).glob("[!.]*")}
         if found != published:
             with suppress(NetrepError, FileNotFoundError):  # a job may replace a folder meanwhile

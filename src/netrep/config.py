@@ -1,5 +1,7 @@
 """The typed settings: a user's config on top of the shipped one."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
@@ -17,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from netrep.catalog import CATALOG, Method
+from netrep.catalog import CATALOG, CHOICES, Method
 from netrep.errors import NetrepError, suggest
 
 RULES = "all generate meter label read split represent classify plan evaluate".split()
@@ -39,9 +41,21 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 def _name(name: str) -> str:
     # Names become folders, Snakemake's targets, MLflow's keys and cells of metrics.csv.
-    if not (name[:1].isalnum() and len(name) <= 80 and all(c.isalnum() or c in "_+.-" for c in name)):
+    if not (
+        name[:1].isalnum() and len(name) <= 80 and all(c.isalnum() or c in "_+.-" for c in name)
+    ):
         raise ValueError("a name starts with a letter or digit, and has only those and _ + . -")
     return name
+
+
+def _check_choice(key: str, value: Any, choices: Sequence[Any]) -> None:
+    if value not in choices:
+        raise ValueError(f"{key} cannot be '{value}'; {suggest(str(value), map(str, choices))}")
+
+
+def _number(value: Any) -> Any:
+    """YAML reads 1e-3 as text."""
+    return float(value) if re.fullmatch(r"[\d.]+e[-+]?\d+", str(value), re.I) else value
 
 
 Name = Annotated[str, AfterValidator(_name)]
@@ -64,9 +78,8 @@ class Settings(BaseModel):
             if key not in fields:
                 raise ValueError(f"unknown setting '{key}'; {suggest(str(key), fields)}")
             kind = fields[key].annotation
-            if get_origin(kind) is Literal and value not in get_args(kind):
-                choices = map(str, get_args(kind))
-                raise ValueError(f"{key} cannot be '{value}'; {suggest(str(value), choices)}")
+            if get_origin(kind) is Literal:
+                _check_choice(key, value, get_args(kind))
         return given
 
 
@@ -74,9 +87,9 @@ Kind = TypeVar("Kind", bound=Settings)
 
 
 class Flows(Settings):
-    idle: float = Field(180.0, gt=0, le=10**9)
-    active: float | None = Field(60.0, ge=0, le=10**9)  # 0 or null: never
-    payload_bytes: int = Field(7500, ge=0, le=1 << 20)
+    idle: float = Field(default=180.0, gt=0, le=10**9)
+    active: float | None = Field(default=60.0, ge=0, le=10**9)  # 0 or null: never
+    payload_bytes: int = Field(default=7500, ge=0, le=1 << 20)
 
 
 class Labels(Settings):
@@ -126,15 +139,17 @@ class Dataset(Settings):
 
 class Variant(Settings):
     base: str
-    params: dict[str, Any] = {}
+    params: dict[str, Annotated[Any, BeforeValidator(_number)]] = {}
 
     @model_validator(mode="after")
     def _fits_base(self) -> Self:
         if self.base not in CATALOG:
             raise ValueError(f"unknown method '{self.base}'; {suggest(self.base, CATALOG)}")
         known = CATALOG[self.base].params
-        for key in self.params.keys() - known.keys():
-            raise ValueError(f"{self.base} has no setting '{key}'; {suggest(key, known)}")
+        for key, value in self.params.items():
+            if key not in known:
+                raise ValueError(f"{self.base} has no setting '{key}'; {suggest(key, known)}")
+            _check_choice(key, value, CHOICES.get(key, [value]))
         return self
 
     def method(self) -> Method:

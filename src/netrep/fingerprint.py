@@ -41,7 +41,10 @@ def code_of(*modules: str) -> dict[str, Any]:
         elif module not in hashes and module not in SILENT and (path := _source(module)):
             hashes[module], imports = _parse(path)
             waiting += imports
-    return {"code": digest(hashes), "versions": {name: _version(name) for name in sorted(libraries)}}
+    return {
+        "code": digest(hashes),
+        "versions": {name: _version(name) for name in sorted(libraries)},
+    }
 
 
 _version = cache(metadata.version)
@@ -57,7 +60,7 @@ def _source(module: str) -> Path | None:
 def _parse(path: Path) -> tuple[str, list[str]]:
     """Comments, docstrings and layout do not count."""
     tree = ast.parse(path.read_bytes())
-    imports = []
+    imports: list[str] = []
     for node in ast.walk(tree):
         imports += _imported(node)
         has_docstring = ast.Module | ast.ClassDef | ast.FunctionDef

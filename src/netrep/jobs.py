@@ -78,7 +78,7 @@ def main(fields: dict[str, Any], threads: int) -> None:
     except Exception as error:
         message = str(error)
         if not isinstance(error, NetrepError):
-            to_file.stream.write(traceback.format_exc())
+            to_file.emit(logging.makeLogRecord({"msg": traceback.format_exc()}))
             first_line = message.partition("\n")[0]
             message = f"{type(error).__name__}: {first_line} (see {log_of(job.folder)})"
         log.error(FAILED + " ".join(message.split()))

@@ -86,7 +86,9 @@ class Plan:
     def _split(self, name: str, study: Study) -> str:
         dataset = self.config.datasets[name]
         tests = self._sources(name, dataset)
-        parents = [folder for part in tests.values() for source in part for folder in source.values()]
+        parents = [
+            folder for part in tests.values() for source in part for folder in source.values()
+        ]
         split = study.split.model_dump(exclude={"folds", "test"} if dataset.test else {"folds"})
         settings = {
             "sources": tests.pop("train"),
@@ -126,7 +128,9 @@ class Plan:
                 raise NetrepError(f"{file} holds no packets: capture again, or leave it out.")
         labels = self._label_sources(name, dataset, captures, parts["train"])
         return {
-            part: [self._capture({f: labels[f] for f in bundle}, dataset) for bundle in _bundles(files)]
+            part: [
+                self._capture({f: labels[f] for f in bundle}, dataset) for bundle in _bundles(files)
+            ]
             for part, files in parts.items()
         }
 
@@ -179,9 +183,9 @@ class Plan:
 
     def _table(self, file: str, dataset: Dataset) -> Source:
         settings: dict[str, Any] = {"file": file}
-        if dataset.format == "table" and dataset.labels:
+        settings["label"] = (dataset.labels and dataset.labels.name) or "label"
+        if dataset.format == "table":
             settings |= {
-                "label": dataset.labels.name or "label",
                 "text": dataset.text + dataset.drop,  # a dropped column may hold anything
                 "decimal": dataset.decimal,
             }
@@ -199,7 +203,7 @@ class Plan:
         about: dict[str, Any] | None = None,
         uses: list[str] | None = None,
     ) -> str:
-        """The parents' folders are among `settings`, which is how their hashes get into this one."""
+        """The parents' folders are among `settings`, and so their hashes are in this one."""
         modules = [entry.partition(":")[0] for entry in [call, *(uses or [])]]
         inputs, code = self.checksums.of(files), code_of(*modules)
         name = re.sub(r"[^\w+.-]+", "_", name)[:80].lstrip(".")

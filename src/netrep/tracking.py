@@ -83,8 +83,10 @@ def _publish_kind(client: MlflowClient, kind: str, studies: dict[str, list[dict[
             elif run.info.lifecycle_stage == "active" and run.data.tags.get("superseded") != "true":
                 client.set_tag(run.info.run_id, "superseded", "true")
         if mine is None:
-            names = [record["about"].get(key) for key in ("dataset", "representation", "classifier")]
-            tags = {"folder": folder, "fit": fit, "format": FORMAT}
+            names = [
+                record["about"].get(key) for key in ("dataset", "representation", "classifier")
+            ]
+            tags = {"folder": folder, "fit": fit, "format": str(FORMAT)}
             name = " / ".join(filter(None, names))
             mine = client.create_run(experiment, int(record["started"] * 1000), tags, name)
         if mine.info.lifecycle_stage == "active":  # one that the user deleted stays deleted
@@ -94,7 +96,11 @@ def _publish_kind(client: MlflowClient, kind: str, studies: dict[str, list[dict[
 
 
 def _update(
-    client: MlflowClient, run: Run, folder: str, record: dict[str, Any], studies: list[dict[str, Any]]
+    client: MlflowClient,
+    run: Run,
+    folder: str,
+    record: dict[str, Any],
+    studies: list[dict[str, Any]],
 ) -> None:
     tags = {
         "studies": " ".join(sorted(study["name"] for study in studies)),
@@ -150,7 +156,9 @@ def _experiment(client: MlflowClient, name: str) -> str:
     found = client.get_experiment_by_name(name)
     if found is None:
         # Without this tag, the UI opens on its pages for language models.
-        return client.create_experiment(name, tags={"mlflow.experimentKind": "custom_model_development"})
+        return client.create_experiment(
+            name, tags={"mlflow.experimentKind": "custom_model_development"}
+        )
     if found.lifecycle_stage != "active":
         raise NetrepError(
             f"The MLflow experiment {name} was deleted: run `mlflow experiments restore "

@@ -30,11 +30,11 @@ def one_line() -> Iterator[None]:
 
 
 class Workflow:
-    def __init__(self, user_config: dict[str, Any], root: str) -> None:
+    def __init__(self, user_config: dict[str, Any], root: str | None) -> None:
         log.handlers, log.propagate = [logging.StreamHandler()], False
         log.setLevel(logging.INFO)
         with one_line():
-            self.config = load_config(user_config, Path(root))
+            self.config = load_config(user_config, Path(root) if root else None)
         self.plan = Plan(self.config)
         self.asked: dict[str, dict[str, Any]] = {}
 
@@ -57,7 +57,7 @@ class Workflow:
             return self.plan.job(f"{FOLDERS[stage]}/{name}")
 
     def parents(self, stage: str) -> Any:
-        """Source files are no inputs: their checksums are in the name, and `touch` must not count."""
+        """Not source files: their checksums are in the name, and `touch` must not count."""
         return lambda wildcards: self.job(stage, wildcards.id).parents
 
     def fields(self, stage: str) -> Any:

@@ -196,7 +196,11 @@ def _walk_pcapng(
             break
         if kind in (PACKET, OLD_PACKET, SIMPLE_PACKET):
             header = 12 if kind == SIMPLE_PACKET else 28
-            index = 0 if kind == SIMPLE_PACKET else _number(data, at + 8, 4 if kind == PACKET else 2, big)
+            index = (
+                0
+                if kind == SIMPLE_PACKET
+                else _number(data, at + 8, 4 if kind == PACKET else 2, big)
+            )
             if length < header + 4 or index >= len(interfaces):
                 return count, at, DAMAGED
             interface, frame = interfaces[index], frames[count]
@@ -210,7 +214,9 @@ def _walk_pcapng(
                 seconds = ticks // interface.ticks + interface.offset
                 if not FIRST_SECOND <= seconds < LAST_SECOND:
                     return count, at, DAMAGED
-                frame.time = seconds * 10**9 + int(ticks % interface.ticks * (1e9 / interface.ticks))
+                frame.time = seconds * 10**9 + int(
+                    ticks % interface.ticks * (1e9 / interface.ticks)
+                )
                 frame.size = _number(data, at + 20, 4, big)
             if frame.size > length - header - 4:
                 return count, at, DAMAGED

@@ -88,7 +88,7 @@ def _dissector() -> int:
     # A name must follow from the flow's own packets and ports: a guess by address would bring
     # addresses into the features, and the caches would make it depend on earlier files.
     caches = "ookla bittorrent stun tls_cert mining msteams fpc_dns signal".split()
-    settings = [(None, f"lru.{name}.size".encode(), b"0") for name in caches]
+    settings: list[Any] = [(None, f"lru.{name}.size".encode(), b"0") for name in caches]
     settings += [(None, b"dpi.guess_on_giveup", b"1"), (b"any", b"ip_list.load", b"0")]
     for setting in settings:
         if _exports.ndpi_set_config(ctypes.c_void_p(address), *setting):
@@ -165,7 +165,9 @@ def _decode(
         if raw.protocol == TCP:
             for j in range(4, 8):
                 packet.sequence = packet.sequence << 8 | np.int64(pcap[transport_at + j])
-            packet.payload_at = transport_at + 4 * max(5, np.int64(pcap[transport_at + 12]) >> 4)
+            packet.payload_at = transport_at + 4 * max(
+                5, int(np.int64(pcap[transport_at + 12]) >> 4)
+            )
         packet.payload_size = max(0, ip_at + packet.size - packet.payload_at)
         packet.payload_captured = max(0, min(packet.payload_size, place.end - packet.payload_at))
         count += 1
@@ -200,7 +202,7 @@ def _name_all(dissector: int, flows: np.ndarray) -> None:
 @njit(cache=True)
 def _name(dissector: int, flow: Any) -> None:
     _expire_flow(flow.engine, DISSECTED_PACKETS, dissector)
-    name = carray(_pointer(flow.engine + NAME_AT), len(flow.application))
+    name = carray(_pointer(flow.engine + NAME_AT), len(flow.application))  # type: ignore[call-arg]
     for i in range(len(name)):
         if not name[i]:
             break

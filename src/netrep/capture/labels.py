@@ -12,9 +12,9 @@ from netrep.errors import NetrepError, some
 
 def by_folder(out: Path, flows: str, folders: dict[str, str]) -> dict[str, Any]:
     table = pl.read_parquet(Path(flows, "flows.parquet"), columns=["file"], glob=False)
-    table.select(label=pl.col("file").replace_strict(folders, return_dtype=pl.String)).write_parquet(
-        out / "labels.parquet"
-    )
+    table.select(
+        label=pl.col("file").replace_strict(folders, return_dtype=pl.String)
+    ).write_parquet(out / "labels.parquet")
     return {}
 
 

@@ -69,7 +69,9 @@ def write_flows(
 
             progress(f"{done:,} of {len(captures):,} captures metered")
             summary = summaries[capture] = {"flows": 0}
-            for table in meter(Path(capture), summary, on_frames=frames and keep, **settings):
+            for table in meter(
+                Path(capture), summary, on_frames=keep if frames else None, **settings
+            ):
                 flow_writer.add(table)
                 summary["flows"] += len(table)
     if not any(summary["flows"] for summary in summaries.values()):

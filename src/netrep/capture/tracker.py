@@ -74,6 +74,12 @@ class Finished(NamedTuple):
 class Tracker:
     """Memory follows the open flows: when a table fills, the flows that have ended leave it."""
 
+    flows: np.ndarray  # the first `count` rows are in use
+    count: int
+    index: np.ndarray  # a hash table of rows in `flows`
+    arena: np.ndarray  # payload bytes, in use up to `top`
+    top: int
+
     def __init__(self, idle: float, active: float | None, payload_bytes: int) -> None:
         self.idle = int(idle * 1e9)
         self.active = int(active * 1e9) if active else ENDLESS
@@ -85,7 +91,7 @@ class Tracker:
     ) -> tuple[np.ndarray, list[Finished]]:
         """Each packet's flow, named by the number of its first frame; and flows that have ended."""
         slots, names = np.empty(len(packets), np.int64), np.empty(len(packets), np.int64)
-        finished, done = [], 0
+        finished, done = list[Finished](), 0
         while True:
             start = done
             done, self.count, self.top = _track(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from netrep import estimators
+from netrep.datasets.splits import sample
 from netrep.errors import NetrepError
 from netrep.records import read_record
 
@@ -14,10 +15,9 @@ from netrep.records import read_record
 def run(
     out: Path, split: str, representation: str, entry: str, params: dict[str, Any], seed: int
 ) -> dict[str, Any]:
-    classifier = estimators.build(entry, params, seed)
     matrix, y = (np.load(Path(representation, name)) for name in ("train.npy", "train.y.npy"))
     start = time.perf_counter()
-    classifier.fit(matrix, y)
+    classifier, n_train = fit(entry, params, seed, matrix, y)
     fit_seconds = time.perf_counter() - start
     estimators.save(classifier, out)
 
@@ -31,11 +31,22 @@ def run(
             raise NetrepError("Its scores are not finite: scale the features in another way.")
         np.save(out / f"{part}.npy", scores)
     return {
-        "n_train": len(y),
+        "n_train": n_train,
         "scores": "probability" if hasattr(classifier, "predict_proba") else "margin",
         "fit_seconds": fit_seconds,
         "predict_seconds": predict_seconds,
     }
+
+
+def fit(
+    entry: str, params: dict[str, Any], seed: int, matrix: np.ndarray, y: np.ndarray
+) -> tuple[Any, int]:
+    """The classifier, and the number of rows that it saw."""
+    params = dict(params)
+    if (most := params.pop("max_rows")) and most < len(y):
+        rows = sample(y, most, np.random.default_rng(seed))
+        matrix, y = matrix[rows], y[rows]
+    return estimators.build(entry, params, seed).fit(matrix, y), len(y)
 
 
 def class_scores(classifier: Any, matrix: np.ndarray) -> np.ndarray:

@@ -44,6 +44,6 @@ class Regularised(BaseEstimator):
         self.share = share
 
     def fit(self, X: np.ndarray) -> Self:
-        sample = np.atleast_2d(np.cov(X, rowvar=False))
+        sample = np.atleast_2d(np.cov(X, rowvar=False, bias=True))
         self.covariance_ = (1 - self.share) * sample + self.share * np.eye(X.shape[1])
         return self

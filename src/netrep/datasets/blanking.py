@@ -38,7 +38,9 @@ def _spellings(address: str) -> list[tuple[bool, bytes]]:
         else:
             ip = ip_address(address)
             packed = ip.packed
-            reverse_lookup = "".join(chr(len(part)) + part for part in ip.reverse_pointer.split(".")[:-2])
+            reverse_lookup = "".join(
+                chr(len(part)) + part for part in ip.reverse_pointer.split(".")[:-2]
+            )
             texts = [ip.compressed, ip.exploded, reverse_lookup]
     except ValueError:  # a user's table may name its hosts in any way
         return []

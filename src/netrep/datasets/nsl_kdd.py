@@ -33,8 +33,10 @@ FAMILIES = {
 FAMILY = {attack: family for family, attacks in FAMILIES.items() for attack in attacks.split()}
 
 
-def run(out: Path, file: str) -> dict[str, Any]:
-    table = read_nsl_kdd(Path(file))
+def run(out: Path, file: str, label: str) -> dict[str, Any]:
+    if label not in ("label", "attack"):
+        raise NetrepError("NSL-KDD's labels.name is `label` (families) or `attack`: choose one.")
+    table = read_nsl_kdd(Path(file)).with_columns(label=label)
     table.write_parquet(out / "flows.parquet", compression="lz4")
     return {"rows": len(table)}
 

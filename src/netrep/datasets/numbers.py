@@ -11,7 +11,10 @@ from netrep.errors import NetrepError
 MISSING = ["na", "n/a", "#n/a", "#div/0!", "#num!", "null", "none", "-", "?"]
 SPACES = "[ '\u00a0\u202f\u2019]"
 # What could not be thousands, were the mark a thousands separator.
-FRACTION = r"^[-+]?(0{0}\d+|\d{{4,}}{0}\d+|[\d{1}]*{0}(\d{{1,2}}|\d{{4,}})|\d+{1}[\d{1}]+{0}\d+)(e[-+]?\d+)?$"
+FRACTION = (
+    r"^[-+]?(0{0}\d+|\d{{4,}}{0}\d+|[\d{1}]*{0}(\d{{1,2}}|\d{{4,}})|\d+{1}[\d{1}]+{0}\d+)"
+    r"(e[-+]?\d+)?$"
+)
 THOUSANDS = r"^[-+]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"
 MARKS = {".": (r"\.", ","), ",": (",", r"\.")}  # the decimal mark, then the thousands mark
 
@@ -23,7 +26,9 @@ def with_numbers(
     names = [name for name in cells.columns if name not in text and name != LINE]
     # Where semicolons separate cells, 1.234 may well be a thousand and more.
     dots_are_decimal = decimal == "." or (decimal is None and separator != ";")
-    simple = cells.select(pl.col(names).cast(pl.Float64 if dots_are_decimal else pl.Int64, strict=False))
+    simple = cells.select(
+        pl.col(names).cast(pl.Float64 if dots_are_decimal else pl.Int64, strict=False)
+    )
     done = [column for column in simple if column.null_count() == cells[column.name].null_count()]
     rest = cells.select(names).drop(column.name for column in done).select(_tidy(pl.all()))
 
@@ -60,7 +65,7 @@ def _decimal_mark(path: Path, cells: pl.DataFrame, rest: pl.DataFrame, separator
 
     doubtful = where(rest, r"^[-+]?\d[\d.]*,\d+(e[-+]?\d+)?$")
     if separator == ";":
-        doubtful = doubtful or where(rest, THOUSANDS.format(*MARKS[","][::-1]).replace(")+", ")"))
+        doubtful = doubtful or where(rest, r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
     if not doubtful:
         return "."
     tidy = cells.drop(LINE).select(_tidy(pl.all()))

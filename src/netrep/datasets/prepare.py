@@ -14,7 +14,7 @@ from netrep import classes
 from netrep.datasets import splits
 from netrep.datasets.blanking import blank_addresses
 from netrep.datasets.columns import choose_features, select_features
-from netrep.errors import NetrepError, some
+from netrep.errors import NetrepError, some, suggest
 from netrep.progress import log
 
 Source = dict[str, str]  # the folders of `flows` and, for a capture, `labels`
@@ -43,7 +43,12 @@ def run(
     features, left_out = choose_features(tables, protocol, drop, keep)
     flows = _join(tables, features, protocol, normal)
     del tables
-    names, normal_keys = _name_classes(flows, task, normal)
+    tested = {
+        name: _join([_load(source) for source in test], features, protocol, normal)
+        for name, test in tests.items()
+    }
+    test_classes = {key for part in tested.values() for key in part["@class"].unique()}
+    names, normal_keys = _name_classes(flows, task, normal, test_classes)
     if sample and sample < len(flows):
         flows = flows[splits.sample(_codes(flows["@class"]), sample, random)]
 
@@ -53,14 +58,16 @@ def run(
     by = "random" if split["by"] == "auto" and protocol == "paper" else split["by"]
     by, assigned = _assign(flows, by, shares, normal_keys, random)
     parts = {name: flows.filter(assigned == at) for at, name in enumerate(part_names)}
-    for name, test_sources in tests.items():
-        parts[name] = _join([_load(source) for source in test_sources], features, protocol, normal)
+    parts |= tested
+    del flows
 
     labels = {name: _labels(part, names, normal_keys, task) for name, part in parts.items()}
     trained = sorted(labels["train"]["target"].unique(), reverse=task == "binary")
     counts = {name: _count(table["target"]) for name, table in labels.items()}
     _check(counts, task, part_names, by)
-    rare = [name for name in names.values() if any(name not in labels[p]["label"] for p in part_names)]
+    rare = [
+        name for name in names.values() if any(name not in labels[p]["label"] for p in part_names)
+    ]
 
     repeats = {}
     known = _identity(parts["train"]).implode()
@@ -77,7 +84,9 @@ def run(
     if rare:
         log.warning(f"too rare to be in every part: {some(rare)}")
     if any(repeats.values()):
-        log.info("rows that repeat a training row: " + some(f"{n:,} {p}" for p, n in repeats.items()))
+        log.info(
+            "rows that repeat a training row: " + some(f"{n:,} {p}" for p, n in repeats.items())
+        )
     harmless = set(labels["train"].filter("normal")["target"])
     return {
         "by": by,
@@ -126,7 +135,7 @@ def _join(
 
 
 def _name_classes(
-    flows: pl.DataFrame, task: str, normal: list[str] | None
+    flows: pl.DataFrame, task: str, normal: list[str] | None, known_elsewhere: set[str]
 ) -> tuple[dict[str, str], list[str]]:
     """Each class's most common spelling by its key, and the keys of the normal classes."""
     spellings = flows.group_by("@class", "@label").len().sort("len", "@label")
@@ -137,10 +146,13 @@ def _name_classes(
             "add labelled traffic of another class."
         )
     normal_keys = classes.normal_keys(names, normal and [name or "normal" for name in normal])
-    if (task == "binary" or normal) and not set(normal_keys) & set(names):
+    # One that is misspelt would silently count as an attack.
+    for name in sorted(set(normal_keys if normal else []) - set(names) - known_elsewhere):
+        raise NetrepError(f"`normal` names '{name}', but no flow has it: {suggest(name, names)}")
+    if task == "binary" and not set(normal_keys) & set(names):
         raise NetrepError(
             f"No class is known as normal: set the dataset's `normal` to some of "
-            f"{some(names.values())}" + ("." if normal else ", or use task: multiclass.")
+            f"{some(names.values())}, or use task: multiclass."
         )
     return names, normal_keys
 
@@ -162,8 +174,9 @@ def _assign(
         raise NetrepError("split.by: time needs each flow's start, as captures give: use auto.")
     if by == "random":
         return by, splits.by_groups(labels, np.arange(len(flows)), shares, random)
-    first_twin = pl.int_range(pl.len()).min().over("row")
-    groups = _identity(flows).to_frame("row").select(first_twin).to_series().to_numpy()
+    # By its first row, since the hashes themselves differ between versions of polars.
+    _, first, which = np.unique(_identity(flows), return_index=True, return_inverse=True)
+    groups = first[which]
     return "groups", splits.by_groups(labels, groups, shares, random)
 
 
@@ -176,7 +189,9 @@ def _codes(values: pl.Series) -> np.ndarray:
     return values.rank("dense").to_numpy().astype(np.int64) - 1
 
 
-def _labels(part: pl.DataFrame, names: dict[str, str], normal: list[str], task: str) -> pl.DataFrame:
+def _labels(
+    part: pl.DataFrame, names: dict[str, str], normal: list[str], task: str
+) -> pl.DataFrame:
     label, is_normal = pl.col("@class").replace(names), pl.col("@class").is_in(normal)
     binary = pl.when(is_normal).then(pl.lit("normal")).otherwise(pl.lit("attack"))
     return part.select(

@@ -68,7 +68,7 @@ def by_groups(
         filled, cut = np.cumsum(sizes[members]), 0
         for part in range(1, len(shares)):
             nearest = np.argmin(abs(filled - total * shares[:part].sum())) + 1
-            cut = np.clip(nearest, cut + 1, len(members) - len(shares) + part)
+            cut = int(np.clip(nearest, cut + 1, len(members) - len(shares) + part))
             parts[groups[leaders[members[cut:]]]] = part
     return parts[groups]
 

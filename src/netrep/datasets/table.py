@@ -30,8 +30,13 @@ def read_table(path: Path, label: str, text: list[str], decimal: str | None) -> 
         if not layout.names:
             raise _no_label(path, label, [plain(cell)[:30] for cell in first_row(path, layout)])
         cells = read_cells(path, layout)
-        # A row id or an address may mix digits and letters.
-        not_numbers = [column.name for column in cells if role(column) != "feature"]
+        # An id or an address may mix numbers with other text, and that is no mistake.
+        not_numbers = [
+            column.name
+            for column in cells.drop(LINE)
+            if role(column) != "feature"
+            and column.cast(pl.Float64, strict=False).count() < column.count()
+        ]
         kept_as_text = {name, *map(plain, text), *not_numbers}
         table = with_numbers(path, cells, kept_as_text, decimal, layout.separator).drop(LINE)
     if name != "label" and "label" in table.columns:

@@ -87,7 +87,9 @@ def hard_quality(y: np.ndarray, scores: np.ndarray, is_binary: bool) -> Metrics:
         return dict.fromkeys(QUALITY[:5])
     predicted = scores.argmax(1)
     labels = [0, 1] if is_binary else None
-    *rates, support = precision_recall_fscore_support(y, predicted, labels=labels, zero_division=np.nan)
+    *rates, support = precision_recall_fscore_support(
+        y, predicted, labels=labels, zero_division=np.nan
+    )
     metrics = {"accuracy": _mean(y == predicted)}
     for name, rate in zip(("precision", "recall", "f1"), rates, strict=True):
         value = rate[1] if is_binary else np.average(np.nan_to_num(rate), weights=support)

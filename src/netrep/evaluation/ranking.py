@@ -17,7 +17,7 @@ def print_ranking(metrics: Path, select_by: str) -> None:
     with metrics.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     console = Console(markup=False, highlight=False)
-    console.width = max(console.width, 120)  # wrapped lines are better than cut numbers
+    console.width = 1000  # wrapped lines are better than cut numbers
     for _, dataset in groupby(rows, lambda row: row["dataset"]):
         models = [list(tests) for _, tests in groupby(dataset, lambda row: row["model"])]
         console.print(f"\n{_title(models[0][0], len(models), select_by)}", style="bold")

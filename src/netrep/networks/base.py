@@ -1,10 +1,8 @@
-"""What every network offers, and the layers that several share."""
+"""What every network offers."""
 
 from typing import NamedTuple
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 CODE = 40  # numbers a flow
 
@@ -54,32 +52,3 @@ class Network(nn.Module):
                 fill(layer.weight)
                 if layer.bias is not None:
                     nn.init.zeros_(layer.bias)
-
-
-def pooled(inputs: int, maps: int, kernel: int, padding: int = 0, pool: int = 2) -> nn.Sequential:
-    """ReLU and max-pooling commute, so pooling first gives the same result from less work."""
-    convolution = nn.Conv2d(inputs, maps, kernel, padding=padding)
-    return nn.Sequential(convolution, nn.MaxPool2d(pool), nn.ReLU(inplace=True))
-
-
-class Doubling(nn.ConvTranspose2d):
-    """A transposed convolution of stride 2, cut to its top left `side` x `side` values.
-
-    It is computed as one plain convolution for each of the four output phases: the same numbers,
-    in about 60% of the time when there are few maps.
-    """
-
-    def __init__(self, inputs: int, maps: int, kernel: int, side: int) -> None:
-        super().__init__(inputs, maps, kernel, stride=2)
-        self.side = side
-
-    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
-        assert self.bias is not None
-        inputs, maps, kernel, _ = self.weight.shape
-        taps = (kernel + 1) // 2
-        weight = functional.pad(self.weight, (0, kernel % 2, 0, kernel % 2))
-        weight = weight.reshape(inputs, maps, taps, 2, taps, 2).flip(2, 4)
-        weight = weight.permute(1, 3, 5, 0, 2, 4).reshape(4 * maps, inputs, taps, taps)
-        weight = weight.contiguous(memory_format=torch.channels_last)
-        phases = functional.conv2d(x, weight, self.bias.repeat_interleave(4), padding=taps - 1)
-        return functional.pixel_shuffle(phases, 2)[..., : self.side, : self.side]

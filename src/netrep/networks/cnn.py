@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from netrep.networks.base import CODE, PAYLOAD, Network, Shape, pooled
+from netrep.networks.base import CODE, PAYLOAD, Network, Shape
+from netrep.networks.layers import Stem, pooled
 
 
 class CNN(Network):
@@ -14,8 +15,7 @@ class CNN(Network):
         self.seen = shape.side if padding else 38
         side = (shape.side // 8 + 1) // 2 if padding else 1
         self.body = nn.Sequential(
-            pooled(shape.channels, 6, 3, padding),
-            pooled(6, 16, 3, padding),
+            Stem(pooled(shape.channels, 6, 3, padding), pooled(6, 16, 3, padding)),
             pooled(16, 64, 3, padding),
             nn.Dropout(0.25),
             pooled(64, 120, 2, padding),

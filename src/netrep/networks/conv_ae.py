@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from netrep.networks.base import CODE, PAYLOAD, Doubling, Network, Shape, pooled
+from netrep.networks.base import CODE, PAYLOAD, Network, Shape
+from netrep.networks.layers import Doubling, Stem, pooled
 
 
 class ConvAE(Network):
@@ -10,12 +11,13 @@ class ConvAE(Network):
 
     def __init__(self, shape: Shape, outputs: int) -> None:
         super().__init__(shape, outputs)
-        side = shape.side // 16
+        # A fourth pooling would squeeze a small picture into fewer numbers than the code has.
+        last_pool = 2 if shape == PAYLOAD else 1
+        side = shape.side // 8 // last_pool
         self.body = nn.Sequential(
-            pooled(shape.channels, 8, 3, padding=int(shape != PAYLOAD)),
-            pooled(8, 16, 3, padding=1),
+            Stem(pooled(shape.channels, 8, 3, int(shape != PAYLOAD)), pooled(8, 16, 3, 1)),
             pooled(16, 16, 3, padding=1),
-            pooled(16, 16, 3, padding=1),
+            pooled(16, 16, 3, padding=1, pool=last_pool),
             nn.Flatten(),
             nn.Linear(16 * side**2, CODE),
         )
@@ -24,11 +26,12 @@ class ConvAE(Network):
             nn.Unflatten(1, (16, side, side)),
             nn.Conv2d(16, 16, 3, padding=1),
             nn.ReLU(inplace=True),
-            nn.Upsample(scale_factor=2),
+            nn.Upsample(scale_factor=last_pool),
             nn.Conv2d(16, 16, 3, padding=1),
             nn.ReLU(inplace=True),
             nn.Upsample(scale_factor=2),
-            Doubling(16, 16, 3, shape.side // 2),
+            # Left uncut, which saves a copy: its last row and column reach only what is cut next.
+            Doubling(16, 16, 3, shape.side),
             nn.ReLU(),
             Doubling(16, shape.channels, 3, shape.side),
         )

@@ -1,9 +1,9 @@
 """Naseer et al. (2020), Table 3."""
 
-import torch
 from torch import Tensor, nn
 
-from netrep.networks.base import CODE, PAYLOAD, Doubling, Network, Shape, pooled
+from netrep.networks.base import CODE, PAYLOAD, Network, Shape
+from netrep.networks.layers import Doubling, pooled
 
 
 class DenoiseAE(Network):
@@ -27,10 +27,14 @@ class DenoiseAE(Network):
             nn.Unflatten(1, (6, side, side)),
             Doubling(6, 6, 5, shape.side // 2),
             nn.ReLU(),
-            Doubling(6, shape.channels, 5, shape.side),
+            Doubling(6, shape.channels, 5, shape.side, margin=2),
         )
 
     def encode(self, rows: Tensor) -> Tensor:
+        picture = self.shape.picture(rows)[..., : self.seen, : self.seen]
         if self.training:
-            rows = torch.empty_like(rows).normal_(std=self.noise).add_(rows)
-        return self.body(self.shape.picture(rows)[..., : self.seen, : self.seen])
+            batch, channels, side, _ = picture.shape
+            # Drawn in memory order: torch's fast generator fills only contiguous tensors.
+            noise = rows.new_empty(batch, side, side, channels).normal_(std=self.noise)
+            picture = noise.permute(0, 3, 1, 2).add_(picture)
+        return self.body(picture)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from netrep.networks.base import CODE, PAYLOAD, Network, Shape
+from netrep.networks.layers import HalfDropout
 
 UNITS = 128
 
@@ -16,7 +17,7 @@ class LSTM(Network):
         self.lstm = nn.LSTM(shape.size // self.steps, UNITS, batch_first=True)
         self.body = nn.Sequential(
             nn.Flatten(),
-            nn.Dropout(0.5),
+            HalfDropout(),
             nn.Linear(self.steps * UNITS, 128),
             nn.Tanh(),
             nn.Linear(128, CODE),
@@ -33,8 +34,11 @@ class LSTM(Network):
 
 def _skipping_padding(lstm: nn.LSTM, steps: Tensor) -> Tensor:
     """`lstm(steps)[0]`, without multiplying the zeros that fill most of a short payload."""
-    weight_in, weight_hidden, bias_in, bias_hidden = lstm.parameters()
-    bias = bias_in + bias_hidden
+    # tanh(x) = 2 sigmoid(2x) - 1, and one sigmoid over all gates is several times faster.
+    doubled = steps.new_tensor([1, 1, 2, 1]).repeat_interleave(lstm.hidden_size)
+    *weights, bias_in, bias_hidden = lstm.parameters()
+    weight_in, weight_hidden = (weight * doubled[:, None] for weight in weights)
+    bias = (bias_in + bias_hidden) * doubled
     filled = steps.amax(2) > 0
     hidden = cell = steps.new_zeros(len(steps), lstm.hidden_size)
     inputs = functional.linear(steps.transpose(0, 1)[filled.T], weight_in)
@@ -42,8 +46,8 @@ def _skipping_padding(lstm: nn.LSTM, steps: Tensor) -> Tensor:
     for rows, values in zip(filled.T, inputs.split(filled.sum(0).tolist()), strict=True):
         gates = functional.linear(hidden, weight_hidden, bias)
         gates = gates.index_add_(0, rows.nonzero()[:, 0], values)
-        enter, forget, candidate, leave = gates.chunk(4, 1)
-        cell = torch.addcmul(forget.sigmoid() * cell, enter.sigmoid(), candidate.tanh())
-        hidden = leave.sigmoid() * cell.tanh()
+        enter, forget, candidate, leave = gates.sigmoid_().chunk(4, 1)
+        cell = torch.addcmul(forget * cell, enter, 2 * candidate - 1)
+        hidden = leave * (2 * (2 * cell).sigmoid_() - 1)
         states.append(hidden)
     return torch.stack(states, 1)

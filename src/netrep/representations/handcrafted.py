@@ -8,14 +8,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler, TargetEncoder
 
-from netrep.errors import NetrepError, suggest
-
 SCALERS = {
     "zscore": StandardScaler,
     "iqr": RobustScaler,  # it leaves a column whose IQR is zero unscaled
     "log-minmax": lambda: MinMaxScaler(clip=True),
 }
-ENCODINGS = ("cross-fitted", "leave-one-out")
 LARGEST = 1e12  # beyond this, squares and sums overflow float32
 
 
@@ -38,9 +35,6 @@ class Handcrafted(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, flows: pl.DataFrame, y: np.ndarray) -> np.ndarray:
-        for value, known in ((self.scaling, SCALERS), (self.encoding, ENCODINGS)):
-            if value not in known:
-                raise NetrepError(f"Unknown setting '{value}': {suggest(value, known)}")
         numbers = [name for name, dtype in flows.schema.items() if dtype.is_numeric()]
         self.medians_ = {
             name: flows.select(_finite(name).median()).item() or 0.0 for name in numbers
@@ -60,7 +54,7 @@ class Handcrafted(TransformerMixin, BaseEstimator):
     def _fit_encoder(self, codes: np.ndarray, y: np.ndarray) -> np.ndarray:
         classes = np.unique(y)
         kind = "binary" if len(classes) == 2 else "multiclass"
-        if self.encoding == "cross-fitted":
+        if self.encoding != "leave-one-out":
             folds = KFold(min(5, len(y)), shuffle=True, random_state=self.random_state)
             self.encoder_ = TargetEncoder(target_type=kind, cv=folds)
             return self.encoder_.fit_transform(codes, y)

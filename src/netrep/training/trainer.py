@@ -3,6 +3,7 @@
 import logging
 import math
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,15 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch import Tensor
 from torch.nn import functional
 
-from netrep.errors import NetrepError, suggest
+from netrep.errors import NetrepError
 from netrep.networks.base import Network
 from netrep.progress import Progress
 from netrep.training.batches import Batch, Batches, Rows, as_input
 
+OPTIMIZERS: dict[str, Any] = {
+    "adam": partial(torch.optim.Adam, fused=True),
+    "adadelta": partial(torch.optim.Adadelta, rho=0.95, eps=1e-8),  # as in the paper's Keras
+}
 History = list[dict[str, float]]  # an entry an epoch
 
 
@@ -30,7 +35,8 @@ def train(
     patience: int,
 ) -> History:
     """Leaves `network` with the weights of the epoch that had the lowest validation loss."""
-    module = _Module(network.to(memory_format=torch.channels_last), optimizer, learning_rate, patience)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    module = _Module(network, optimizer, learning_rate, patience)
     logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
     trainer = lightning.Trainer(
         accelerator=_device(),
@@ -79,13 +85,7 @@ class _Module(lightning.LightningModule):
         self.progress = Progress(20)
 
     def configure_optimizers(self) -> Any:
-        if self.optimizer == "adam":
-            return torch.optim.Adam(self.parameters(), self.rate, fused=True)
-        if self.optimizer == "adadelta":  # with the defaults of Keras, which the paper used
-            return torch.optim.Adadelta(self.parameters(), self.rate, rho=0.95, eps=1e-8)
-        raise NetrepError(
-            f"Unknown optimizer '{self.optimizer}': {suggest(self.optimizer, ['adam', 'adadelta'])}"
-        )
+        return OPTIMIZERS[self.optimizer](self.parameters(), self.rate)
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
         done = index / self.trainer.num_training_batches

@@ -17,7 +17,10 @@ WORDS = (
     "pump valve tank report shift order invoice meeting pressure level sensor north south daily "
     "plan budget safety review status update photo manual supply price team news help search"
 ).split()
-BROWSERS = ["Mozilla/5.0 (X11; Linux x86_64) Firefox/128.0", "Mozilla/5.0 (Windows NT 10.0) Edg/126"]
+BROWSERS = [
+    "Mozilla/5.0 (X11; Linux x86_64) Firefox/128.0",
+    "Mozilla/5.0 (Windows NT 10.0) Edg/126",
+]
 TOOLS = ["curl/8.5.0", "python-requests/2.32", "Wget/1.21"]
 USERS = ["ops", "backup", "lab", "finance", "admin", "root"]
 

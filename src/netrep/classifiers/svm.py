@@ -1,1 +1,0 @@
-from sklearn.svm import SVC as SVM

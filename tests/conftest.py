@@ -1,0 +1,109 @@
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[1]
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+
+@pytest.fixture(scope="session")
+def real_data(tmp_path_factory):
+    """Gives a real dataset's folder. They are not ours to ship, so they may be absent."""
+    unpack = ROOT.parent / "shared" / "data" / "unpack"
+    folder = tmp_path_factory.mktemp("real")
+
+    def get(name):
+        if not unpack.is_file():
+            pytest.skip(f"the real {name} data is not beside the checkout")
+        if not (folder / name).exists():
+            subprocess.run(["sh", unpack, folder, name], check=True)
+        return folder / name
+
+    return get
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def netrep(folder, *arguments, config=None, env=None):
+    """Runs the command as a user does."""
+    if config is not None:
+        (folder / "netrep.yaml").write_text(yaml.safe_dump(config))
+        arguments = (*arguments, "--configfile", "netrep.yaml")
+    return subprocess.run(
+        [sys.executable, "-m", "netrep.cli", *map(str, arguments)],
+        cwd=folder,
+        env=os.environ | (env or {}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+
+
+def run_study(config, name=None):
+    """Runs a study's jobs in this process and folder, which is quicker than through Snakemake."""
+    from netrep import jobs
+    from netrep.evaluation.study import write_results
+    from netrep.records import is_finished
+
+    plan, study = plan_of(config, name)
+    for job in plan.jobs.values():
+        if not is_finished(job.folder):
+            jobs.run(job)
+    write_results(study)
+    return read_metrics(Path(), study["name"])
+
+
+def plan_of(config, name=None):
+    from netrep.config import load_config
+    from netrep.plan import Plan
+
+    plan = Plan(load_config(config))
+    return plan, plan.study(name or plan.config.run[0])
+
+
+def one_study(dataset, **study):
+    methods = {"representations": ["handcrafted"], "classifiers": ["extra-trees"]}
+    return {
+        "datasets": {"own": dataset},
+        "studies": {"s": {"datasets": ["own"], **methods, **study}},
+    }
+
+
+def table(*files, **settings):
+    return {"format": "table", "files": list(files), "labels": {"from": "column"}, **settings}
+
+
+def toy_table(path, rows=600, seed=0):
+    """Attacks are larger, and prefer one service."""
+    import numpy as np
+    import polars as pl
+
+    random = np.random.default_rng(seed)
+    attack = random.random(rows) < 0.4
+    frame = pl.DataFrame(
+        {
+            "size": random.normal(3 * attack, 1).round(4),
+            "noise": random.normal(size=rows).round(4),
+            "service": np.where(
+                attack & (random.random(rows) < 0.7), "ssh", random.choice(["web", "dns"], rows)
+            ),
+            "label": np.where(attack, "dos", "normal"),
+        }
+    )
+    frame.write_csv(path)
+    return frame
+
+
+def read_metrics(folder, study):
+    with (folder / "results" / "studies" / study / "metrics.csv").open() as file:
+        return list(csv.DictReader(file))

@@ -1,0 +1,130 @@
+"""Containers, link layers and damage."""
+
+import gzip
+import hashlib
+import json
+import random
+import struct
+
+import pytest
+from packets import ethernet, meter_bytes, meter_file, pcap, pcapng, tcp, udp
+
+from netrep.errors import NetrepError
+
+V6 = "2001:db8::1", "2001:db8::2"
+PACKETS = [udp(b"four"), tcp("A", 1, b"six", hosts=V6)]
+FRAMES = [ethernet(packet) for packet in PACKETS]
+
+
+def wrapped(link, header):
+    """`header` takes the packet's EtherType."""
+    kinds = b"\x08\x00", b"\x86\xdd"
+    return pcap([header(kind) + p for kind, p in zip(kinds, PACKETS, strict=True)], link=link)
+
+
+def ppp(kind):
+    return b"\0\x21" if kind == b"\x08\x00" else b"\0\x57"
+
+
+FORMS = {
+    "big-endian nanoseconds": pcap(FRAMES, order=">", nano=True),
+    "gzip": gzip.compress(pcap(FRAMES)),
+    "trailer": pcap([frame + b"FCS!" for frame in FRAMES]),
+    "mixed links": pcapng([FRAMES[0], PACKETS[1]], [1, 101]),
+    "two sections": pcapng(FRAMES[:1], [1], ">") + pcapng(PACKETS[1:], [101]),
+    "cooked": wrapped(113, lambda kind: bytes(14) + kind),
+    "cooked v2": wrapped(276, lambda kind: kind + bytes(18)),
+    "loopback": wrapped(0, lambda kind: b"\2\0\0\0"),
+    "ppp": wrapped(9, lambda kind: b"\xff\3" + ppp(kind)),
+    "802.1ad": wrapped(1, lambda kind: bytes(12) + b"\x88\xa8\0\1\x81\0\0\2" + kind),
+    "mpls": wrapped(1, lambda kind: bytes(12) + b"\x88\x47\0\1\0\x40\0\2\1\x40"),
+    "pppoe": wrapped(1, lambda kind: bytes(12) + b"\x88\x64" + bytes(6) + ppp(kind)),
+    "snap": wrapped(1, lambda kind: bytes(12) + b"\0\x60\xaa\xaa\3\0\0\0" + kind),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_flows(tmp_path, form):
+    table, summary = meter_bytes(FORMS[form], tmp_path)
+    expected = [("10.0.0.9", 32, b"four"), (V6[0], 63, b"six")]
+    assert table.select("src_ip", "bytes", "payload").rows() == expected
+    assert summary == {"flows": 2, "packets": 2, "skipped": {}, "cut": False}
+
+
+def test_times_keep_their_nanoseconds(tmp_path):
+    table, _ = meter_bytes(pcap(FRAMES[:1] * 2, [1, 1 + 25e-9], nano=True), tmp_path)
+    assert table["duration"][0] == pytest.approx(25e-9)
+
+
+def test_a_snapped_packet_gives_its_captured_payload_and_its_true_size(tmp_path):
+    data = bytes(range(200))
+    frames = [ethernet(tcp("A", 1, data)), ethernet(tcp("A", 1, data, hosts=V6))]
+    table, _ = meter_bytes(pcap(frames, snap=96), tmp_path)
+    assert table.select("payload", "bytes").rows() == [(data[:42], 240), (data[:22], 260)]
+
+
+def test_an_offloaded_segment_without_a_length_keeps_its_payload(tmp_path):
+    packet = tcp("A", 1, b"x" * 3000)
+    table, _ = meter_bytes(pcap([ethernet(packet[:2] + b"\0\0" + packet[4:])]), tmp_path)
+    assert table["payload"].to_list() == [b"x" * 3000]
+
+
+def test_every_packet_is_in_a_flow_or_counted(tmp_path):
+    fragment = PACKETS[0][:6] + b"\0\x10" + PACKETS[0][8:]
+    looks_like_ip = bytes(12) + b"\x88\xcc" + PACKETS[0]
+    frames = [FRAMES[0], ethernet(fragment), looks_like_ip, ethernet(tcp("A"))[:40]]
+    table, summary = meter_bytes(pcap(frames), tmp_path)
+    assert table["packets"].to_list() == [1]
+    assert summary["skipped"] == {
+        "not IP": 1,
+        "later IP fragment": 1,
+        "malformed or cut headers": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    "whole", [pcap(FRAMES), pcapng(FRAMES, [1]), gzip.compress(pcap(FRAMES), 0)]
+)
+def test_a_cut_file_gives_its_whole_packets_and_says_so(tmp_path, caplog, whole):
+    table, summary = meter_bytes(whole[:-20], tmp_path)
+    assert (table["payload"].to_list(), summary["cut"]) == ([b"four"], True)
+    assert "ends inside a packet" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (pcap([]), "holds no packets"),
+        (pcapng([], [1]), "holds no packets"),
+        (b"time,source\n" * 9, "not a pcap"),
+        (pcap(FRAMES) + struct.pack("<4I", 0, 0, 2**31, 2**31), "damaged after packet 2"),
+        (pcap(FRAMES, link=253), "unsupported link type"),
+    ],
+)
+def test_a_useless_file_is_refused_with_the_cause(tmp_path, data, message):
+    with pytest.raises(NetrepError, match=message):
+        meter_bytes(data, tmp_path)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_random_damage_ends_in_a_clear_error_or_a_full_account(tmp_path, form):
+    draw = random.Random(form)
+    for _ in range(25):
+        data = bytearray(FORMS[form])
+        for _ in range(draw.randint(1, 4)):
+            data[draw.randrange(len(data))] = draw.choice([0, 255, draw.randrange(256)])
+        try:
+            table, summary = meter_bytes(data, tmp_path)
+        except NetrepError:
+            continue
+        assert table["packets"].sum() + sum(summary["skipped"].values()) == summary["packets"]
+
+
+def test_real_captures_give_the_packets_and_payloads_that_tshark_finds(real_data, tmp_path):
+    folder = real_data("capture-formats")
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        if expected["ip_packets"]:
+            table, _ = meter_file(folder / name, tmp_path, active=0)
+            assert table["packets"].sum() >= expected["ip_packets"], name
+            found = {hashlib.sha1(payload).hexdigest() for payload in table["payload"]}
+            assert found >= set(expected["payload_sha1"]), name

@@ -1,0 +1,163 @@
+"""The contract that every entry of the catalog keeps."""
+
+import os
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from conftest import toy_table
+from packets import meter_file
+from sklearn.datasets import make_blobs
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from netrep import estimators
+from netrep.catalog import CATALOG
+from netrep.classifiers.elm import GRBFELM, MLPELM, RBFELM
+from netrep.classifiers.job import class_scores, fit
+from netrep.classifiers.qda import QDA
+from netrep.datasets.demo.generate import run as generate
+from netrep.errors import NetrepError
+from netrep.representations.handcrafted import Handcrafted
+
+CLASSIFIERS = [name for name, method in CATALOG.items() if method.kind == "classifier"]
+REPRESENTATIONS = [name for name in CATALOG if name not in CLASSIFIERS]
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def reloaded(estimator, folder):
+    estimators.save(estimator, folder)
+    return estimators.load(folder)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_a_classifier_learns_repeats_and_reloads(name, classes, tmp_path):
+    X, y = make_blobs(1500, 4, centers=4 * np.eye(4)[:classes], cluster_std=0.7, random_state=0)
+    X = X.astype(np.float32) / 4
+    models = [
+        fit(CATALOG[name].entry, CATALOG[name].params, 0, X[:1200], y[:1200])[0] for _ in "ab"
+    ]
+    scores = class_scores(models[0], X[1200:])
+    assert scores.shape == (300, classes)
+    assert np.mean(scores.argmax(1) == y[1200:]) > 0.95
+    np.testing.assert_allclose(class_scores(reloaded(models[1], tmp_path), X[1200:]), scores)
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_a_classifier_takes_a_class_of_one_row_and_one_of_equal_rows(name):
+    X = np.random.default_rng(0).normal(size=(60, 40)).astype(np.float32)
+    X[:20] = 0
+    y = np.repeat([0, 1, 2], [20, 39, 1])
+    model, _ = fit(CATALOG[name].entry, CATALOG[name].params, 0, X, y)
+    assert np.isfinite(class_scores(model, X)).all()
+
+
+def test_max_rows_caps_what_a_classifier_sees():
+    X, y = make_blobs(1000, centers=2, random_state=0)
+    model, rows = fit(CATALOG["knn"].entry, CATALOG["knn"].params | {"max_rows": 100}, 0, X, y)
+    assert rows == model.n_samples_fit_ == 100
+
+
+@pytest.fixture(scope="module")
+def payload_task(tmp_path_factory):
+    """Is it HTTP? Only the payloads are given."""
+    folder = tmp_path_factory.mktemp("payloads")
+    generate(folder, 800, 0)
+    flows, _ = meter_file(folder / "demo.pcap", folder)
+    return flows.select("payload", "dst_port"), (flows["dst_port"] == 80).to_numpy().astype(int)
+
+
+@pytest.mark.parametrize("given", ["payload", "features"])
+@pytest.mark.parametrize("name", REPRESENTATIONS)
+def test_a_representation_learns_and_reloads(name, given, payload_task, tmp_path):
+    flows, y = payload_task
+    if given == "features":
+        frame = toy_table(tmp_path / "t.csv", 800)
+        flows, y = frame.drop("label"), (frame["label"] == "dos").to_numpy().astype(int)
+    method, params, extra = CATALOG[name], {}, {}
+    if method.network:
+        params = {"network": method.network, "epochs": 14, "batch_size": 48}
+        extra = {"validation": (flows[600:], y[600:])}
+    representation = estimators.build(method.entry, method.params | params, 0)
+    matrix = representation.fit_transform(flows[:600], y[:600], **extra)
+    held_out = representation.transform(flows[600:])
+
+    assert matrix.dtype == held_out.dtype == np.float32
+    assert (
+        ExtraTreesClassifier(30, random_state=0).fit(matrix, y[:600]).score(held_out, y[600:]) > 0.9
+    )
+    np.testing.assert_array_equal(
+        reloaded(representation, tmp_path).transform(flows[600:]), held_out
+    )
+    if method.network:
+        summary = representation.summary()
+        assert (summary["input"], matrix.shape[1]) == (given, 40)
+        rows = representation._rows(flows[600:]).take(np.arange(200))
+        predicting_the_mean = (rows / (255 if given == "payload" else 1)).var(0).mean()
+        untaught = predicting_the_mean if name.endswith("-ae") else 0.5  # the base rate gives 0.67
+        assert min(epoch["validation_loss"] for epoch in summary["history"]) < 0.9 * untaught
+
+
+@parametrize_with_checks([MLPELM(32), RBFELM(32), GRBFELM(32), QDA()])
+def test_our_classifiers_are_scikit_learn_estimators(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("machine", [MLPELM, RBFELM, GRBFELM])
+def test_an_elm_gives_the_least_squares_solution(machine):
+    X, y = make_blobs(5000, 10, centers=2, cluster_std=8, random_state=0)
+    model = machine(64, random_state=0).fit(X / 8, y)
+    hidden = model.hidden(X / 8)
+    expected = hidden @ np.linalg.pinv(hidden) @ (2 * y - 1)
+    np.testing.assert_allclose(model.decision_function(X / 8), expected, atol=1e-5)
+
+
+def test_a_grbf_unit_has_its_defined_values_near_and_far():
+    X = np.array([[0.0, 0], [0, 0], [3, 4], [1, 0]])
+    model = GRBFELM(random_state=0).fit(X, [0, 0, 1, 1])
+    assert len(model.centres_) == 3
+    unit = np.flatnonzero(~model.centres_.any(1))[0]
+    values = model.hidden(np.array([[3, 4], [model.near_[unit], 0]]))[:, unit]
+    assert values == pytest.approx([0.05, 0.95])
+
+
+def test_qda_equals_the_stock_one_where_that_fits():
+    X, y = make_blobs([300, 100, 50], 5, cluster_std=[5, 9, 3], random_state=0)
+    stock = QuadraticDiscriminantAnalysis(reg_param=0.01).fit(X, y)
+    np.testing.assert_allclose(QDA().fit(X, y).predict_proba(X), stock.predict_proba(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("scaling", ["zscore", "iqr", "log-minmax"])
+def test_handcrafted_survives_gaps_flat_columns_and_new_categories(scaling):
+    flows = pl.DataFrame(
+        {
+            "mostly_zero": [0.0] * 9 + [5.0],
+            "gappy": [1.0, None, float("inf"), float("nan"), 3.0] * 2,
+            "kind": ["a", "b", None, "a", "b"] * 2,
+        }
+    )
+    handcrafted = Handcrafted(scaling)
+    matrix = handcrafted.fit_transform(flows, np.arange(10) % 2)
+    assert np.isfinite(matrix).all()
+    assert matrix[9, 0] > matrix[0, 0]
+    assert np.isfinite(handcrafted.transform(flows.with_columns(kind=pl.lit("new")))).all()
+
+
+def test_leave_one_out_is_the_mean_of_the_other_rows():
+    handcrafted = Handcrafted(encoding="leave-one-out")
+    matrix = handcrafted.fit_transform(pl.DataFrame({"kind": list("aaab")}), np.array([1, 0, 1, 0]))
+    assert handcrafted.scaler_.inverse_transform(matrix)[:, 0] == pytest.approx([0.5, 1, 0.5, 0.5])
+
+
+def test_loading_refuses_a_file_that_calls_a_function(tmp_path):
+    class Call:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    (tmp_path / estimators.FILE).write_bytes(pickle.dumps(Call()))
+    with pytest.raises(NetrepError, match="mkdir"):
+        estimators.load(tmp_path)
+    assert not (tmp_path / "made").exists()

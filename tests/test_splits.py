@@ -1,0 +1,136 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from conftest import one_study, run_study, table, toy_table
+
+from netrep.datasets import splits
+from netrep.datasets.blanking import blank_addresses
+from netrep.errors import NetrepError
+from netrep.records import read_record
+
+SHARES = np.array([0.65, 0.15, 0.2])
+MINUTE = 60 * 10**9
+
+
+def split_of(config):
+    model = run_study(config)[0]["model"]
+    folder = Path(read_record(model)["settings"]["split"])
+    return folder, read_record(folder)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("method", [splits.by_files, splits.by_groups])
+def test_groups_stay_whole_and_classes_keep_their_shares(method, seed):
+    random = np.random.default_rng(seed)
+    groups = random.integers(400, size=8000)
+    classes = np.searchsorted([250, 350], groups)
+    parts = method(classes, groups, SHARES, random)
+    assert len(set(zip(groups, parts, strict=True))) == 400
+    for label in range(3):
+        assert np.bincount(parts[classes == label]) / np.sum(classes == label) == pytest.approx(
+            SHARES, abs=0.04
+        )
+
+
+def test_a_huge_group_of_twins_stays_in_training():
+    groups = np.r_[np.zeros(500, int), 1:501]
+    for seed in range(10):
+        parts = splits.by_groups(np.zeros(1000, int), groups, SHARES, np.random.default_rng(seed))
+        assert parts[0] == 0
+
+
+def test_every_part_gets_a_file_that_is_rich_in_a_rare_class():
+    attacks = [90, 2, 100, 0, 1, 80, 3]
+    classes = np.concatenate([np.arange(1000) < count for count in attacks]).astype(int)
+    for seed in range(10):
+        parts = splits.by_files(
+            classes, np.arange(7000) // 1000, SHARES, np.random.default_rng(seed)
+        )
+        assert np.bincount(parts[classes == 1]).min() >= 80
+
+
+def test_time_blocks_follow_each_other_and_keep_episodes_whole():
+    episode = np.repeat(np.arange(4), [40, 30, 10, 20])
+    times = np.r_[np.arange(100) * MINUTE, episode * 60 * MINUTE + np.arange(100)]
+    classes = np.repeat([0, 1], 100)
+    parts = splits.by_time(classes, times, classes == 1, SHARES)
+    assert parts[:100].tolist() == [0] * 65 + [1] * 15 + [2] * 20
+    assert parts[100:].tolist() == [0] * 70 + [1] * 10 + [2] * 20
+
+
+def test_a_sample_keeps_shares_and_rare_classes():
+    classes = np.repeat([0, 1, 2], [9000, 997, 3])
+    rows = splits.sample(classes, 1000, np.random.default_rng(0))
+    assert np.bincount(classes[rows]).tolist() == [900, 100, 3]
+
+
+def test_auto_takes_files_when_every_class_is_in_three(here):
+    for seed in range(5):
+        toy_table(f"{seed}.csv", 100, seed)
+    folder, record = split_of(one_study(table("*.csv")))
+    files = [set(pl.read_parquet(path)["file"]) for path in folder.glob("*.labels.parquet")]
+    assert (record["by"], sorted(map(len, files))) == ("files", [1, 1, 3])
+
+
+def test_twins_cross_parts_only_under_paper_where_they_are_reported(here):
+    pl.concat([toy_table("t.csv", 200)] * 3).write_csv("t.csv")
+    _, strict = split_of(one_study(table("t.csv")))
+    assert (strict["by"], strict["repeats"]) == ("groups", {"validation": 0, "test": 0})
+    config = one_study(table("t.csv"), protocol="paper")
+    (_, paper), (row,) = split_of(config), run_study(config)
+    assert paper["by"] == "random"
+    assert paper["repeats"]["test"] == int(row["n_test"]) - int(row["n_unseen"]) > 90
+
+
+def test_classes_merge_across_case_and_a_rare_one_stays_in_training(here):
+    frame = toy_table("t.csv", 200)
+    frame[0, "label"], frame[1, "label"] = "worm", " DoS "
+    frame.write_csv("t.csv")
+    _, record = split_of(one_study(table("t.csv"), task="multiclass"))
+    assert (record["classes"], record["rare"]) == (["dos", "normal", "worm"], ["worm"])
+    assert sum(sum(counts.values()) for counts in record["counts"].values()) == 200
+
+
+@pytest.mark.parametrize(
+    ("labels", "settings", "message"),
+    [
+        (["normal"] * 9, {}, "Every flow is of class 'normal'"),
+        (["ok"] * 5 + ["bad"] * 4, {}, "set the dataset's `normal` to some of bad, ok"),
+        (["normal"] * 8 + ["dos"], {}, r"train: 1 attack, 5 normal; validation: 1 normal"),
+        (["normal"] * 5 + ["dos", "dos", "dos", ""], {}, "1 rows without a label"),
+        (
+            ["normal"] * 4 + ["arp"] * 2 + ["dos"] * 3,
+            {"normal": ["normal", "apr"]},
+            "did you mean 'arp'",
+        ),
+    ],
+)
+def test_labels_that_cannot_train_stop_the_split(here, labels, settings, message):
+    pl.DataFrame({"x": range(9), "label": labels}).write_csv("t.csv")
+    with pytest.raises(NetrepError, match=message):
+        run_study(one_study(table("t.csv", **settings)))
+
+
+def test_own_addresses_are_blanked_in_every_spelling_and_others_are_kept():
+    own = [
+        b"\x0a\x00\x00\x09", b"10.0.0.9", b"\x019\x010\x010\x0210", b"FE80::1",
+        b"\xaa\xbb\xcc\x01\x02\x03", b"aa:bb:cc:01:02:03", b"AA-BB-CC-01-02-03", b"AABBCC010203",
+    ]  # fmt: skip
+    flows = pl.DataFrame(
+        {"payload": [b"|".join([*own, b"10.0.0.8"])], "src_ip": "10.0.0.9", "dst_ip": "fe80::1"}
+    ).with_columns(src_mac=pl.lit("aa:bb:cc:01:02:03"))
+    assert blank_addresses(flows)[0] == b"|".join([*(bytes(len(s)) for s in own), b"10.0.0.8"])
+
+
+@pytest.mark.parametrize("protocol", ["strict", "paper"])
+def test_only_paper_shows_a_model_addresses_and_times(here, protocol):
+    folder, record = split_of(one_study({"format": "demo", "size": 500}, protocol=protocol))
+    flows = pl.read_parquet(folder / "train.parquet")
+    identifiers = {"src_ip", "dst_ip", "src_port", "start", "end"}
+    leaks = protocol == "paper"
+    assert identifiers & set(flows.columns) == (identifiers if leaks else set())
+    assert any(b"EHLO [10.20." in payload for payload in flows["payload"]) == leaks
+    assert not {"label", "file", "flow"} & set(flows.columns)
+    assert record["by"] == ("random" if leaks else "time")
