@@ -18,7 +18,7 @@ wildcard_constraints:
 
 rule all:
     input:
-        lambda wildcards: netrep.targets(*netrep.config.run),
+        lambda wildcards: netrep.targets(netrep.config.run, []),
 
 
 include: "workflow/rules/data.smk"

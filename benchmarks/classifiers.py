@@ -29,8 +29,8 @@ from netrep.capture import labels, meter
 from netrep.catalog import CATALOG
 from netrep.classifiers import elm
 from netrep.classifiers.job import class_scores, fit
+from netrep.datasets import kdd
 from netrep.datasets.columns import choose_features, select_features
-from netrep.datasets.nsl_kdd import read_nsl_kdd
 from netrep.representations.handcrafted import Handcrafted
 
 
@@ -77,8 +77,14 @@ def synthetic_flows() -> pl.DataFrame:
         return flows.hstack(pl.read_parquet(folder / "labels.parquet"))
 
 
+def nsl_kdd(file: str) -> pl.DataFrame:
+    with tempfile.TemporaryDirectory() as scratch:
+        kdd.run(Path(scratch), file, "label")
+        return pl.read_parquet(Path(scratch, "flows.parquet"))
+
+
 def main() -> None:
-    table = read_nsl_kdd(Path(sys.argv[1])) if sys.argv[1:] else synthetic_flows()
+    table = nsl_kdd(sys.argv[1]) if sys.argv[1:] else synthetic_flows()
     flows = select_features(table, choose_features([table], "strict", [], [])[0])
     attack = (table["label"] != "normal").to_numpy().astype(int)
     train, held_out = train_test_split(np.arange(len(flows)), test_size=0.15, random_state=0)

@@ -1,5 +1,7 @@
 """What the benchmarks share."""
 
+import re
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -27,3 +29,19 @@ def synthetic_capture(folder: Path, flows: int) -> Path:
 
     run(folder, flows, seed=1)
     return folder / "demo.pcap"
+
+
+def measure(*arguments: object) -> tuple[float, float]:
+    """Wall seconds and peak GB of a Python process."""
+    start = time.perf_counter()
+    process = psutil.Popen([sys.executable, *map(str, arguments)])
+    peak = 0.0
+    # The kernel's own high-water mark. `ru_maxrss` would start from this process's size.
+    status = Path(f"/proc/{process.pid}/status")
+    while process.poll() is None:
+        found = re.search(r"VmHWM:\s*(\d+)", status.read_text())
+        peak = int(found[1]) * 1024 / 1e9 if found else peak
+        time.sleep(0.02)
+    if process.returncode:
+        raise RuntimeError(f"{arguments} failed")
+    return time.perf_counter() - start, peak

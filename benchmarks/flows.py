@@ -56,8 +56,8 @@ def main(captures: list[str], folder: Path) -> None:
 
     theirs, printed = process(__file__, "--plugin", *captures)
     ours, _ = process("-m", "netrep.cli", "flows", *captures, "-o", str(output))
-    ours_alone, summaries = timed(lambda: write_flows(captures, output, **SETTINGS))
-    packets = sum(summary["packets"] for summary in summaries.values())
+    ours_alone, counts = timed(lambda: write_flows(captures, output, **SETTINGS))
+    packets = counts["packets"]
     print(f"{packets:,} packets in {len(captures)} files; packets per CPU second")
     print(f"{'':16}{'plugin route':>14}{'netrep':>12}{'ratio':>8}")
     for name, a, b in (

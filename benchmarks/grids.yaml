@@ -1,5 +1,7 @@
 # The studies behind docs/results.md. Put each dataset in data/<name>/, then:
-#   netrep run iot-devices dad-mqtt nsl-kdd --configfile benchmarks/grids.yaml
+#   netrep run --configfile benchmarks/grids.yaml
+
+run: [iot-devices, dad-mqtt, nsl-kdd, kdd99-sample, unsw-testing-set, cic2018-excerpts]
 
 datasets:
   iot-devices:
@@ -10,15 +12,25 @@ datasets:
     format: capture
     files: ["{data_dir}/dad-mqtt/*.pcap"]
     labels: {from: packets, files: ["{data_dir}/dad-mqtt/*_labels.csv"]}
+  kdd99-sample:
+    format: kdd99
+    files: ["{data_dir}/kdd99/kddcup.data_10_percent.gz"]
+    test: {test: ["{data_dir}/kdd99/corrected"]}
+    sample: 58000
+  unsw-testing-set:
+    format: unsw-nb15
+    files: ["{data_dir}/unsw-nb15/UNSW_NB15_testing-set.csv"]
+  cic2018-excerpts:
+    format: cse-cic-ids2018
+    files: ["{data_dir}/cse-cic-ids2018/**/*.csv"]
 
 studies:
-  iot-devices: &grid
-    datasets: [iot-devices]
+  dad-mqtt: &grid
+    datasets: [dad-mqtt]
     representations: [handcrafted, cnn, lstm, conv-ae, denoise-ae]
     classifiers: [decision-tree, random-forest, qda, mlp, knn, svm, extra-trees, adaboost,
                   gradient-boost, elm-mlp, elm-rbf, elm-grbf]
-    task: multiclass
-  dad-mqtt:
-    <<: *grid
-    datasets: [dad-mqtt]
-    task: binary
+  iot-devices: {<<: *grid, datasets: [iot-devices], task: multiclass}
+  kdd99-sample: {<<: *grid, datasets: [kdd99-sample]}
+  unsw-testing-set: {<<: *grid, datasets: [unsw-testing-set], split: {validation: 0.2}}
+  cic2018-excerpts: {<<: *grid, datasets: [cic2018-excerpts], task: multiclass}

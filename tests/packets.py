@@ -67,7 +67,7 @@ def pcapng(frames, links, order="<"):
 def meter_file(path, folder, **settings):
     """The flows in order of their first packets, and the summary."""
     settings = {"idle": 180, "active": 60, "payload_bytes": 7500} | settings
-    summary = write_flows([str(path)], folder / "flows.parquet", **settings)[str(path)]
+    summary = write_flows([str(path)], folder / "flows.parquet", **settings)["files"][str(path)]
     return pl.read_parquet(folder / "flows.parquet").sort("flow"), summary
 
 

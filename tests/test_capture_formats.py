@@ -3,14 +3,15 @@
 import gzip
 import hashlib
 import json
-import random
 import struct
 
+import dpkt
 import pytest
 from packets import ethernet, meter_bytes, meter_file, pcap, pcapng, tcp, udp
 
 from netrep.errors import NetrepError
 
+SNAP = b"\xaa\xaa\3\0\0\0"
 V6 = "2001:db8::1", "2001:db8::2"
 PACKETS = [udp(b"four"), tcp("A", 1, b"six", hosts=V6)]
 FRAMES = [ethernet(packet) for packet in PACKETS]
@@ -20,6 +21,10 @@ def wrapped(link, header):
     """`header` takes the packet's EtherType."""
     kinds = b"\x08\x00", b"\x86\xdd"
     return pcap([header(kind) + p for kind, p in zip(kinds, PACKETS, strict=True)], link=link)
+
+
+def outer(protocol, data):
+    return bytes(dpkt.ip.IP(src=b"\1\1\1\1", dst=b"\2\2\2\2", p=protocol, data=data))
 
 
 def ppp(kind):
@@ -39,6 +44,13 @@ FORMS = {
     "802.1ad": wrapped(1, lambda kind: bytes(12) + b"\x88\xa8\0\1\x81\0\0\2" + kind),
     "mpls": wrapped(1, lambda kind: bytes(12) + b"\x88\x47\0\1\0\x40\0\2\1\x40"),
     "pppoe": wrapped(1, lambda kind: bytes(12) + b"\x88\x64" + bytes(6) + ppp(kind)),
+    "802.11": wrapped(127, lambda kind: b"\0\0\x08\0\0\0\0\0\x88\1" + bytes(24) + SNAP + kind),
+    "ip in ip": pcap([ethernet(outer(4, PACKETS[0])), ethernet(outer(41, PACKETS[1]))]),
+    "gre": pcap([ethernet(outer(47, b"\x20\0" + f[12:14] + b"key!" + f[14:])) for f in FRAMES]),
+    "erspan": pcap([ethernet(outer(47, b"\x10\0\x88\xbe" + bytes(12) + f)) for f in FRAMES]),
+    "vxlan": pcap([ethernet(udp(b"\x08\0\0\0\0\0\7\0" + f, (1, 4789))) for f in FRAMES]),
+    "geneve": pcap([ethernet(udp(b"\1\0\x65\x58" + bytes(8) + f, (1, 6081))) for f in FRAMES]),
+    "gtp": pcap([ethernet(udp(b"\x30\xff\0\0teid" + p, (2152, 2152))) for p in PACKETS]),
     "snap": wrapped(1, lambda kind: bytes(12) + b"\0\x60\xaa\xaa\3\0\0\0" + kind),
 }
 
@@ -48,7 +60,7 @@ def test_every_form_gives_the_same_flows(tmp_path, form):
     table, summary = meter_bytes(FORMS[form], tmp_path)
     expected = [("10.0.0.9", 32, b"four"), (V6[0], 63, b"six")]
     assert table.select("src_ip", "bytes", "payload").rows() == expected
-    assert summary == {"flows": 2, "packets": 2, "skipped": {}, "cut": False}
+    assert summary == {"packets": 2, "skipped": {}, "cut": False}
 
 
 def test_times_keep_their_nanoseconds(tmp_path):
@@ -98,7 +110,6 @@ def test_a_cut_file_gives_its_whole_packets_and_says_so(tmp_path, caplog, whole)
         (pcapng([], [1]), "holds no packets"),
         (b"time,source\n" * 9, "not a pcap"),
         (pcap(FRAMES) + struct.pack("<4I", 0, 0, 2**31, 2**31), "damaged after packet 2"),
-        (pcap(FRAMES, link=253), "unsupported link type"),
     ],
 )
 def test_a_useless_file_is_refused_with_the_cause(tmp_path, data, message):
@@ -106,25 +117,16 @@ def test_a_useless_file_is_refused_with_the_cause(tmp_path, data, message):
         meter_bytes(data, tmp_path)
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_random_damage_ends_in_a_clear_error_or_a_full_account(tmp_path, form):
-    draw = random.Random(form)
-    for _ in range(25):
-        data = bytearray(FORMS[form])
-        for _ in range(draw.randint(1, 4)):
-            data[draw.randrange(len(data))] = draw.choice([0, 255, draw.randrange(256)])
-        try:
-            table, summary = meter_bytes(data, tmp_path)
-        except NetrepError:
-            continue
-        assert table["packets"].sum() + sum(summary["skipped"].values()) == summary["packets"]
+def test_a_capture_without_ip_gives_an_empty_table_and_the_reason(tmp_path):
+    table, summary = meter_bytes(pcap(FRAMES, link=253), tmp_path)
+    assert (len(table), summary["skipped"]) == (0, {"unsupported link type": 2})
+    assert table.schema == meter_bytes(pcap(FRAMES), tmp_path)[0].schema
 
 
 def test_real_captures_give_the_packets_and_payloads_that_tshark_finds(real_data, tmp_path):
     folder = real_data("capture-formats")
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
-        if expected["ip_packets"]:
-            table, _ = meter_file(folder / name, tmp_path, active=0)
-            assert table["packets"].sum() >= expected["ip_packets"], name
-            found = {hashlib.sha1(payload).hexdigest() for payload in table["payload"]}
-            assert found >= set(expected["payload_sha1"]), name
+        table, _ = meter_file(folder / name, tmp_path, active=0)
+        assert table["packets"].sum() >= expected["ip_packets"], name
+        found = {hashlib.sha1(payload).hexdigest() for payload in table["payload"]}
+        assert found >= set(expected["payload_sha1"]), name

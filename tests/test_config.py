@@ -12,7 +12,7 @@ FOLDERS = {"format": "capture", "labels": {"from": "folder"}}
 
 
 def test_a_namesake_replaces_the_shipped_one_whole_and_defined_studies_run():
-    study = {"datasets": "demo", "representations": "cnn", "classifiers": "knn"}
+    study = {"datasets": "demo", "representations": "cnn", "classifiers": "knn", "task": "Binary"}
     config = load_config({"studies": {"demo": study, "mine": study}})
     assert (config.studies["demo"].epochs, config.studies["demo"].classifiers) == (30, ["knn"])
     assert config.run == ["demo", "mine"]
@@ -59,7 +59,7 @@ def test_broken_yaml_is_named_with_its_line(here):
             one_study(table("nowhere/*.csv")),
             r"No file matches nowhere/\*.csv: correct datasets.own",
         ),
-        ({"run": "nsl-kdd"}, r"data/nsl-kdd/KDDTrain\+.txt: get it from github.com"),
+        ({"run": "unsw-nb15"}, r"research.unsw.edu.au.*\n.*data/unsw-nb15/UNSW_NB15_training"),
         (one_study(FOLDERS | {"files": "[ab]/*.pcap"}), "b/empty.pcap holds no packets"),
         (
             one_study(FOLDERS | {"files": "a/*.pcap"}),

@@ -32,7 +32,7 @@ def lines(pattern, order=range(6)):
         lines("{mark}"),
         lines("{n};{mark}"),
         "Label\n" + lines("{mark}"),
-        "No.,Attack\n" + lines("{n},{mark}"),
+        "No.,Class\n" + lines("{n},{mark}"),
         "\ufeffMonday\n\nframe\t LABEL \tnote\r\n" + lines("{n}\t {mark}\tx\r") + "\t\t\n\n",
         "frame,label\n" + lines("{n},{mark}", [1, 3, 0, 2, 4, 5]),
     ],
@@ -53,6 +53,7 @@ def test_the_most_frequent_attack_wins_in_any_case(here):
             "frame,port,kind\n" + lines("{n},1,{mark}"),
             "set labels.name to one of frame, port, kind",
         ),
+        ("frame,port\n" + lines("{n},80"), "set labels.name to one of frame, port"),
         (lines("{n},{mark}").replace("3,0", "3,"), "without a label"),
     ],
 )

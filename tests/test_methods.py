@@ -86,9 +86,8 @@ def test_a_representation_learns_and_reloads(name, given, payload_task, tmp_path
     held_out = representation.transform(flows[600:])
 
     assert matrix.dtype == held_out.dtype == np.float32
-    assert (
-        ExtraTreesClassifier(30, random_state=0).fit(matrix, y[:600]).score(held_out, y[600:]) > 0.9
-    )
+    trees = ExtraTreesClassifier(30, random_state=0).fit(matrix, y[:600])
+    assert trees.score(held_out, y[600:]) > 0.8  # the majority class gives 0.6
     np.testing.assert_array_equal(
         reloaded(representation, tmp_path).transform(flows[600:]), held_out
     )

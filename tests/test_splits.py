@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from conftest import one_study, run_study, table, toy_table
+from packets import ethernet, pcap, udp
 
 from netrep.datasets import splits
 from netrep.datasets.blanking import blank_addresses
@@ -86,7 +87,7 @@ def test_twins_cross_parts_only_under_paper_where_they_are_reported(here):
 
 def test_classes_merge_across_case_and_a_rare_one_stays_in_training(here):
     frame = toy_table("t.csv", 200)
-    frame[0, "label"], frame[1, "label"] = "worm", " DoS "
+    frame[0, "label"], frame[1, "label"], frame[2, "label"] = "worm", " DoS ", "NORMAL.\0"
     frame.write_csv("t.csv")
     _, record = split_of(one_study(table("t.csv"), task="multiclass"))
     assert (record["classes"], record["rare"]) == (["dos", "normal", "worm"], ["worm"])
@@ -134,3 +135,33 @@ def test_only_paper_shows_a_model_addresses_and_times(here, protocol):
     assert any(b"EHLO [10.20." in payload for payload in flows["payload"]) == leaks
     assert not {"label", "file", "flow"} & set(flows.columns)
     assert record["by"] == ("random" if leaks else "time")
+
+
+def test_a_label_under_an_innocent_name_is_no_feature_unless_kept(here):
+    is_normal = pl.col("label") == "normal"
+    toy_table("t.csv").with_columns(
+        y=is_normal.cast(int),
+        story=pl.when(is_normal).then(pl.lit("-")).otherwise("service"),
+        flat=1,
+    ).write_csv("t.csv")
+    assert split_of(one_study(table("t.csv")))[1]["left_out"] == {
+        "restates the label": ["story", "y"]
+    }
+    assert "y" in split_of(one_study(table("t.csv", keep=["Y"])))[1]["features"]
+
+
+def test_folders_name_the_classes_and_a_capture_without_ip_adds_nothing(here, monkeypatch):
+    monkeypatch.setattr("netrep.inputs.BUNDLE_BYTES", 0)
+    for folder, size in ("Benign", 5), ("flood", 900):
+        Path(folder).mkdir()
+        frames = [ethernet(udp(bytes(size), (port, 53))) for port in range(2000, 2040)]
+        Path(folder, "day.pcap").write_bytes(pcap(frames))
+    Path("flood/quiet.pcap").write_bytes(pcap([bytes(60)]))
+    dataset = {"format": "capture", "files": "*/*.pcap", "labels": {"from": "folder"}}
+    summary = split_of(one_study(dataset))[1]["summary"]
+    assert (summary["classes"], summary["in_no_flow"]) == (
+        {"Benign": 40, "flood": 40},
+        {"not IP": 1},
+    )
+    with pytest.raises(NetrepError, match=r"No packet of flood/quiet.pcap is in a flow"):
+        run_study(one_study(dataset | {"files": "*/day.pcap", "test": {"t": "*/quiet.pcap"}}))

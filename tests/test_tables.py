@@ -1,11 +1,16 @@
+import bz2
+import gzip
+import lzma
+import random
+import zipfile
 from pathlib import Path
 
 import polars as pl
 import pytest
 
+from netrep import delimited
+from netrep.datasets import table as reader
 from netrep.datasets.columns import choose_features, select_features
-from netrep.datasets.nsl_kdd import FEATURES, read_nsl_kdd
-from netrep.datasets.table import read_table
 from netrep.errors import NetrepError
 
 CLEAN = "bytes,rate,service,label\n1200,0.5,web,normal\n7,12.25,dns,dos\n"
@@ -14,7 +19,12 @@ ROWS = [(1200, 0.5, "web", "normal"), (7, 12.25, "dns", "dos")]
 
 def read(content, **settings):
     Path("t.csv").write_text(content, newline="")
-    return read_table(Path("t.csv"), **{"label": "Label", "text": [], "decimal": None} | settings)
+    return read_file("t.csv", **settings)[0]
+
+
+def read_file(name, **settings):
+    facts = reader.run(Path(), name, **{"label": "Label", "text": [], "decimal": None} | settings)
+    return pl.read_parquet("flows.parquet"), facts
 
 
 @pytest.mark.parametrize(
@@ -60,14 +70,14 @@ def test_what_is_ambiguous_or_broken_is_named(here, text, message):
 
 
 def test_settings_settle_what_is_ambiguous(here):
-    assert read('x,label\n"1,200",a\n', decimal=",")["x"].to_list() == [1.2]
+    assert read('x,label\n"1,200",a\n', decimal=",")["x"].to_list() == pytest.approx([1.2])
     assert read('x,label\n"1,200",a\n', decimal=".")["x"].to_list() == [1200]
     assert read("x,label\n6,a\nicmp,b\n", text=["X"])["x"].to_list() == ["6", "icmp"]
 
 
 def test_parquet_gives_what_csv_gives(here):
     pl.read_csv(CLEAN.encode()).rename(str.upper).write_parquet("t.parquet")
-    assert read_table(Path("t.parquet"), "label", [], None).drop("file").rows() == ROWS
+    assert read_file("t.parquet")[0].drop("file").rows() == ROWS
 
 
 WIDE = (
@@ -107,26 +117,61 @@ def test_a_misspelt_drop_suggests_the_column(here):
         choose_features([read(CLEAN)], "strict", ["rtae"], [])
 
 
-def test_nsl_kdd_gives_41_features_and_families_but_no_difficulty(here):
-    row = "0,tcp,http,SF," + "1," * 37
-    Path("k.txt").write_text(f"{row}normal,21\n{row}mscan,7\n")
-    table = read_nsl_kdd(Path("k.txt"))
-    assert table["label"].to_list() == ["normal", "probe"]
-    assert list(choose_features([table], "strict", [], [])[0]) == FEATURES
-    assert len(FEATURES) == 41
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zip"])
+def test_a_packed_table_reads_the_same_and_a_cut_one_is_refused(here, suffix):
+    path = Path(f"t.csv{suffix}")
+    if suffix == ".zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("t.csv", CLEAN)
+    else:
+        path.write_bytes({".gz": gzip, ".bz2": bz2, ".xz": lzma}[suffix].compress(CLEAN.encode()))
+    assert read_file(str(path))[0].drop("file").rows() == ROWS
+    path.write_bytes(path.read_bytes()[:-12])
+    with pytest.raises(NetrepError, match="Cannot read"):
+        read_file(str(path))
 
-    Path("k.txt").write_text(f"{row}normal,21\n{row}normal,21\n{row[:30]}")
-    with pytest.raises(NetrepError, match=r"line 3.*cut"):
-        read_nsl_kdd(Path("k.txt"))
+
+@pytest.mark.parametrize("block", [1, 40, 1 << 24])
+def test_blocks_of_any_size_give_the_same_rows_and_count_the_rest(here, monkeypatch, block):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", block)
+    header, early = "n,late,note,label\n", "1,,x,a\n" * 9
+    Path("t.csv").write_text(
+        f'Title\n{header}{early}\n,,,\n{header}0x10,ftp,"two\nlines",b\n3,ssh,x,a'
+    )
+    table, facts = read_file("t.csv")
+    assert table.drop("file")[8:].rows() == [
+        (1, None, "x", "a"),
+        (16, "ftp", "two\nlines", "b"),
+        (3, "ssh", "x", "a"),
+    ]
+    assert facts == {
+        "rows": 11,
+        "skipped": {"line above the table": 1, "empty row": 2, "repeated header": 1},
+    }
 
 
-@pytest.mark.parametrize(
-    ("name", "published"),
-    [
-        ("KDDTrain+.txt", {"normal": 67343, "dos": 45927, "probe": 11656, "r2l": 995, "u2r": 52}),
-        ("KDDTest+.txt", {"normal": 9711, "dos": 7458, "probe": 2421, "r2l": 2754, "u2r": 200}),
-    ],
-)
-def test_real_nsl_kdd_has_the_published_counts(real_data, name, published):
-    table = read_nsl_kdd(real_data("nsl-kdd") / name)
-    assert dict(table["label"].value_counts().iter_rows()) == published
+def test_a_second_header_in_another_order_is_refused(here):
+    with pytest.raises(NetrepError, match="line 4 starts a table with other columns"):
+        read(CLEAN + "rate,bytes,service,label\n0.5,7,web,dos\n")
+
+
+def test_an_endless_row_is_refused(here):
+    with pytest.raises(NetrepError, match="more than 4 MB"):
+        read(CLEAN + '1,2,"' + "x\n" * 15_000_000)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_tables_come_back_as_they_were_written(here, monkeypatch, seed):
+    draw = random.Random(seed)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", draw.choice([64, 1 << 24]))
+    words = ["a,b", "c;d", 'e"f', "g\nh", "i|j", "k\tl", "\u00e9"]
+    frame = pl.DataFrame(
+        {
+            "x": [draw.choice([None, draw.randint(-999, 999) / 4]) for _ in range(60)],
+            "word": ["plain"] * 30 + draw.choices(words, k=30),
+            "label": draw.choices("ab", k=60),
+        }
+    )
+    separator, ending = draw.choice(",;\t|"), draw.choice(["\n", "\r\n"])
+    frame.write_csv("t.csv", separator=separator, line_terminator=ending, include_bom=seed % 2 == 0)
+    assert read_file("t.csv")[0].drop("file").rows() == frame.rows()

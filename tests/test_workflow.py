@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 
 import polars as pl
 import pytest
+import yaml
 from conftest import ROOT, netrep, one_study, read_metrics, table, toy_table
 from mlflow import MlflowClient
 from packets import ethernet, pcap, udp
@@ -139,7 +140,10 @@ def test_one_failing_model_does_not_cost_the_others(here):
 )
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [("run: [nsl-kdd]", "No file matches data/nsl-kdd"), ("datadir: x", "did you mean 'data_dir'")],
+    [
+        (yaml.safe_dump(one_study(table("gone.csv"))), "No file matches gone.csv"),
+        ("datadir: x", "did you mean 'data_dir'"),
+    ],
 )
 def test_a_problem_known_beforehand_is_one_line_and_starts_no_job(here, command, settings, message):
     (here / "c.yaml").write_text(settings)

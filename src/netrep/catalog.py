@@ -113,6 +113,7 @@ CATALOG = {
         n_neighbors=15,
         weights="uniform",
         algorithm="brute",
+        max_rows=200_000,  # every prediction costs a pass over them
     ),
     "svm": _classifier(
         "sklearn.svm:SVC",

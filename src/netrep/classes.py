@@ -8,8 +8,9 @@ USUALLY_NORMAL = ("normal", "benign")
 
 
 def tidy(labels: pl.Expr) -> pl.Expr:
-    """Without padding, and with 1.0 as 1. A blank is ''."""
-    text = labels.cast(pl.String).fill_null("").str.replace_all(r"\s+", " ").str.strip_chars()
+    """Without padding or a final dot, and with 1.0 as 1. A blank is ''."""
+    text = labels.cast(pl.String).fill_null("").str.normalize("NFKC")
+    text = text.str.replace_all(r"[\s\p{C}]+", " ").str.strip_chars().str.strip_suffix(".")
     return text.str.replace(r"^(-?\d+)[.,]0+$", "${1}")
 
 

@@ -5,7 +5,6 @@ import os
 import select
 import socket
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -67,10 +66,14 @@ def flows(
         float | None, typer.Option(help="Seconds after which a flow is cut; 0 for never.")
     ] = None,
     payload_bytes: Annotated[int | None, typer.Option(help="Bytes kept of each payload.")] = None,
+    continuous: Annotated[
+        bool, typer.Option("--continuous", help="The files are one rotated recording.")
+    ] = False,
 ) -> None:
     """Meter captures into a table with a row for each flow."""
-    from netrep.config import Flows, validate
+    from netrep.config import Flows
     from netrep.files import atomic
+    from netrep.settings import validate
     from netrep.sources import find_files
 
     given = {"idle": idle, "active": active, "payload_bytes": payload_bytes}
@@ -78,16 +81,14 @@ def flows(
     settings = validate(Flows, given, "In the options").model_dump()
     if output.suffix.lower() != ".parquet" or output.is_dir():
         raise NetrepError(f"The output is a Parquet file: name it {output.stem}.parquet.")
-    files = find_files([str(path) for path in captures], "", "check the name.")
+    files = find_files([str(path) for path in captures], "data", "check the name.")
 
     from netrep.capture.meter import write_flows
 
     with atomic(output) as draft:
-        summaries = write_flows(files, draft, **settings).values()
-    total = {key: sum(summary[key] for summary in summaries) for key in ("flows", "packets")}
-    skipped = sum((Counter(summary["skipped"]) for summary in summaries), Counter[str]())
-    print(f"{output}: {total['flows']:,} flows from {total['packets']:,} packets")
-    if skipped:
+        counts = write_flows(files, draft, continuous=continuous, **settings)
+    print(f"{output}: {counts['rows']:,} flows from {counts['packets']:,} packets")
+    if skipped := counts["in_no_flow"]:
         print("In no flow: " + some(f"{count:,} {reason}" for reason, count in skipped.items()))
 
 

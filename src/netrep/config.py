@@ -1,28 +1,26 @@
 """The typed settings: a user's config on top of the shipped one."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeInt,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
 
 from netrep.catalog import CATALOG, CHOICES, Method
 from netrep.errors import NetrepError, suggest
+from netrep.rules import Rule, check_zone
+from netrep.settings import Settings, check_choice, validate
 
-RULES = "all generate meter label read split represent classify plan evaluate".split()
+RULES = "all download generate meter label read split represent classify plan evaluate".split()
 
 
 def shipped_root() -> Path:
@@ -48,11 +46,6 @@ def _name(name: str) -> str:
     return name
 
 
-def _check_choice(key: str, value: Any, choices: Sequence[Any]) -> None:
-    if value not in choices:
-        raise ValueError(f"{key} cannot be '{value}'; {suggest(str(value), map(str, choices))}")
-
-
 def _number(value: Any) -> Any:
     """YAML reads 1e-3 as text."""
     return float(value) if re.fullmatch(r"[\d.]+e[-+]?\d+", str(value), re.I) else value
@@ -65,27 +58,6 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            raise ValueError("expected settings, as in {name: value}")
-        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
-        for key, value in given.items():
-            if key not in fields:
-                raise ValueError(f"unknown setting '{key}'; {suggest(str(key), fields)}")
-            kind = fields[key].annotation
-            if get_origin(kind) is Literal:
-                _check_choice(key, value, get_args(kind))
-        return given
-
-
-Kind = TypeVar("Kind", bound=Settings)
-
-
 class Flows(Settings):
     idle: float = Field(default=180.0, gt=0, le=10**9)
     active: float | None = Field(default=60.0, ge=0, le=10**9)  # 0 or null: never
@@ -93,44 +65,80 @@ class Flows(Settings):
 
 
 class Labels(Settings):
-    source: Literal["folder", "packets", "column"] = Field(alias="from")
+    source: Literal["folder", "packets", "rules", "iscx-xml", "column"] = Field(alias="from")
     name: str | None = None
     files: Texts = []
+    rules: list[Rule] = []
+    default: str = Field(default="normal", min_length=1)
+    zone: Annotated[str, AfterValidator(check_zone)] | None = None
+    offset: float = Field(default=0.0, ge=-(10**9), le=10**9)
+
+    @model_validator(mode="after")
+    def _fits_source(self) -> Self:
+        allowed = {
+            "folder": set(),
+            "packets": {"files", "name"},
+            "rules": {"files", "rules", "default", "zone", "offset"},
+            "iscx-xml": {"files"},
+            "column": {"name"},
+        }[self.source]
+        for key in sorted(self.model_fields_set - allowed - {"source"}):
+            raise ValueError(f"`{key}` does not apply to labels from {self.source}; remove it.")
+        if "files" in allowed and not (self.files or self.rules):
+            needed = "`rules` or `files`" if "rules" in allowed else "`files`"
+            raise ValueError(f"labels from {self.source} need {needed}; add them.")
+        for rule in self.rules:
+            rule.window(self.zone, self.offset)
+        return self
+
+
+class Sample(Settings):
+    normal: PositiveInt
+    attack: PositiveInt
+
+
+def _sample(value: Any) -> Any:
+    """Checked here, or a misspelt key would be blamed on the number that it also is not."""
+    return Sample.model_validate(value) if isinstance(value, dict) else value
 
 
 class Dataset(Settings):
-    format: Literal["capture", "table", "nsl-kdd", "demo"]
+    format: Literal[
+        "capture", "table", "nsl-kdd", "kdd99", "unsw-nb15", "cse-cic-ids2018", "iscx2012", "demo"
+    ]
     files: Texts = []
     test: dict[Name, SomeTexts] = {}
     labels: Labels | None = None
     normal: SomeTexts | None = None
     flows: Flows = Flows()
+    continuous: bool = False
     drop: Texts = []
     keep: Texts = []
     text: Texts = []
     decimal: Literal[".", ","] | None = None
-    sample: PositiveInt | None = None
+    sample: Annotated[PositiveInt | Sample | None, BeforeValidator(_sample)] = None
     size: int = Field(6000, ge=100)
     seed: Seed = 0
 
     @model_validator(mode="after")
     def _fits_format(self) -> Self:
-        needed, allowed, sources = {
-            "capture": ({"files", "labels"}, {"test", "flows"}, ("folder", "packets")),
-            "table": ({"files", "labels"}, {"test", "text", "decimal"}, ("column",)),
-            "nsl-kdd": ({"files"}, {"test", "labels"}, ("column",)),
-            "demo": (set(), {"size", "seed", "flows"}, ()),
-        }[self.format]
+        needed, allowed = {
+            "capture": ({"files", "labels"}, {"test", "flows", "continuous"}),
+            "table": ({"files", "labels"}, {"test", "text", "decimal"}),
+            "demo": (set(), {"size", "seed", "flows"}),
+        }.get(self.format, ({"files"}, {"test", "labels"}))
         allowed |= needed | {"format", "normal", "drop", "keep", "sample"}
         for key in sorted(needed):
             if not getattr(self, key):
                 raise ValueError(f"format {self.format} needs `{key}`; add it.")
         for key in sorted(self.model_fields_set - allowed):
             raise ValueError(f"`{key}` does not apply to format {self.format}; remove it.")
-        if self.labels and self.labels.source not in sources:
-            raise ValueError(f"format {self.format} takes labels from {' or '.join(sources)}.")
-        if self.labels and (self.labels.source == "packets") != bool(self.labels.files):
-            raise ValueError("labels.files and `from: packets` go together; give both or neither.")
+        if self.labels and (self.labels.source == "column") == (self.format == "capture"):
+            raise ValueError(
+                "a table takes labels from a column, and a capture from anything else."
+            )
+        if self.labels and self.format not in ("capture", "table"):
+            check_choice("labels.name", self.labels.name or "label", ["label", "attack"])
         for name in self.test:
             if name in ("train", "validation") or "." in name:
                 raise ValueError(f"a test set cannot be called '{name}'; rename it.")
@@ -149,7 +157,7 @@ class Variant(Settings):
         for key, value in self.params.items():
             if key not in known:
                 raise ValueError(f"{self.base} has no setting '{key}'; {suggest(key, known)}")
-            _check_choice(key, value, CHOICES.get(key, [value]))
+            check_choice(key, value, CHOICES.get(key, [value]))
         return self
 
     def method(self) -> Method:
@@ -202,6 +210,7 @@ class Study(Settings):
 
 class Config(Settings):
     data_dir: str = "data"
+    mirror: str | None = None
     run: Texts = []
     datasets: dict[Name, Dataset] = {}
     methods: dict[Name, Variant] = {}
@@ -244,20 +253,6 @@ def load_config(user: dict[str, Any], root: Path | None = None) -> Config:
     if isinstance(user.get("studies"), dict) and user["studies"] and "run" not in user:
         merged["run"] = list(user["studies"])
     return validate(Config, merged, "In the config")
-
-
-def validate(kind: type[Kind], given: dict[str, Any], origin: str) -> Kind:
-    try:
-        return kind.model_validate(given)
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        where = ".".join(str(part) for part in error["loc"] if part != "[key]")
-        problem = error["msg"].removeprefix("Value error, ")
-        if error["type"] == "missing":
-            problem = "it is missing; add it."
-        elif error["type"] != "value_error":
-            problem = f"{problem[0].lower()}{problem[1:]}; change {str(error['input'])[:40]!r}."
-        raise NetrepError(f"{origin}{where and ', at '}{where}: {problem}") from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

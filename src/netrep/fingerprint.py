@@ -19,6 +19,7 @@ PACKAGE = Path(__file__).parent
 SILENT = {"netrep.errors", "netrep.progress"}
 DISTRIBUTIONS = {
     "sklearn": ("scikit-learn", "scipy", "numpy"),
+    "dateutil": ("python-dateutil",),
     "_lib_engine": ("nfstream",),
     "pytorch_lightning": ("pytorch-lightning",),
 }

@@ -11,6 +11,7 @@ LOGS = RESULTS / "logs"
 CHECKSUMS = RESULTS / "checksums.json"
 MLFLOW = RESULTS / "mlflow.db"
 FOLDERS = {
+    "download": f"{RESULTS}/downloads",
     "generate": f"{RESULTS}/synthetic",
     "meter": f"{RESULTS}/flows",
     "label": f"{RESULTS}/labels",
@@ -26,7 +27,7 @@ def log_of(folder: str) -> Path:
 
 
 def clear_results(study: str) -> None:
-    for name in ("metrics.csv", "best", "unfinished.txt"):
+    for name in ("metrics.csv", "best", "datasets.json", "unfinished.txt"):
         remove(STUDIES / study / name)
 
 

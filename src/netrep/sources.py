@@ -3,12 +3,15 @@
 import glob
 import hashlib
 import re
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
+from netrep.archives import SUFFIXES, members, on_disk, unpacked_name
 from netrep.errors import NetrepError, some
 from netrep.files import read_json, write_json
 from netrep.progress import Progress
+from netrep.published import DOWNLOADS, below
 
 
 def find_files(patterns: list[str], data_dir: str, hint: str) -> list[str]:
@@ -16,22 +19,45 @@ def find_files(patterns: list[str], data_dir: str, hint: str) -> list[str]:
     found: dict[Path, str] = {}
     missing = []
     for pattern in patterns:
-        literal = Path(pattern.replace("{data_dir}", data_dir)).expanduser()
-        wild = Path(pattern.replace("{data_dir}", glob.escape(data_dir))).expanduser()
-        matches = [literal]
-        if not literal.is_file():
-            matches = [Path(match) for match in glob.glob(str(wild), recursive=True)]  # noqa: PTH207
-        files = sorted((str(match) for match in matches if match.is_file()), key=natural)
+        files = locate(pattern, data_dir)
         if not files:
-            missing.append(literal)
+            missing.append(pattern.replace("{data_dir}", data_dir))
         for file in files:
             found.setdefault(Path(file).resolve(), file)
     if missing:
         raise NetrepError(f"No file matches {some(missing)}: {hint}")
     for file in found.values():
-        if not Path(file).stat().st_size:
+        if Path(file).is_file() and not Path(file).stat().st_size:
             raise NetrepError(f"{file} is empty: replace it, or leave it out.")
     return list(found.values())
+
+
+def locate(pattern: str, data_dir: str) -> list[str]:
+    """The files that a pattern means, counting one that is yet to be downloaded."""
+    literal = Path(pattern.replace("{data_dir}", data_dir)).expanduser()
+    if literal.is_file():
+        return [str(literal)]
+    wild = Path(pattern.replace("{data_dir}", glob.escape(data_dir))).expanduser()
+    matches = [Path(match) for match in glob.glob(str(wild), recursive=True)]  # noqa: PTH207
+    if files := [str(match) for match in matches if match.is_file()]:
+        return sorted(files, key=natural)
+    if (key := below(literal, data_dir)) and (other := _other_form(literal)):
+        return [other]
+    return [str(literal)] if key in DOWNLOADS else []
+
+
+def _other_form(path: Path) -> str | None:
+    """A published file, packed in another way or left in a zip of its folder."""
+    name = unpacked_name(path)
+    for suffix in ("", *SUFFIXES):
+        if path.with_name(name + suffix).is_file():
+            return str(path.with_name(name + suffix))
+    for archive in sorted(path.parent.glob("*.zip")):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(archive) as opened:
+            for member in members(opened):
+                if unpacked_name(Path(member)) == name and not member.startswith("/"):
+                    return str(archive / member)
+    return None
 
 
 def natural(name: str) -> list[str | int]:
@@ -52,7 +78,8 @@ class Checksums:
 
     def of(self, files: list[str]) -> dict[str, str]:
         progress, changed = Progress(), False
-        for done, file in enumerate(files):
+        stored = {file: str(on_disk(Path(file))) for file in files}
+        for done, file in enumerate(stored.values()):
             info = Path(file).stat()
             status = f"{info.st_size} {info.st_ino} {info.st_mtime_ns} {info.st_ctime_ns}"
             if self.known.get(file, [""])[0] != status:
@@ -60,7 +87,7 @@ class Checksums:
                 self.known[file], changed = [status, sha256(file)], True
         if changed:
             write_json(self.store, self.known)
-        return {file: self.known[file][1] for file in files}
+        return {file: self.known[stored[file]][1] for file in files}
 
 
 def sha256(file: str) -> str:

@@ -3,7 +3,7 @@
 import logging
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -47,8 +47,13 @@ class Workflow:
         study = self.study(name)
         return [f"{STUDIES}/{name}/plan-{digest(study)}.json", *study["models"]]
 
-    def targets(self, *names: str) -> list[str]:
-        """With the models, or a table of those that once finished would pass for whole."""
+    def targets(self, names: list[str], named: Iterable[str]) -> list[str]:
+        """With the models, or a table of those that once finished would pass for whole.
+
+        `named` is all that the command line asks for, so that one message covers it.
+        """
+        with one_line():
+            self.plan.check_files([*names, *sorted(set(named) & set(self.config.studies))])
         tables = [f"{STUDIES}/{name}/metrics.csv" for name in names]
         return tables + [path for name in names for path in self.study_inputs(name)]
 
@@ -103,6 +108,8 @@ class Workflow:
         """The first job on the way to this one that did not finish, and its reason."""
         job = self.plan.jobs[folder]
         for parent in job.parents:
-            if not is_finished(parent):
+            # A download's folder is gone once it has been read.
+            is_download = parent.startswith(FOLDERS["download"])
+            if failure(parent) if is_download else not is_finished(parent):
                 return self._cause(parent)
         return job.title, failure(folder) or "it was stopped, or did not start: run again."

@@ -34,4 +34,4 @@ for name in netrep.config.studies:
         name:
             name
         input:
-            lambda wildcards, name=name: netrep.targets(name),
+            lambda wildcards, name=name: netrep.targets([name], workflow.dag_settings.targets),

@@ -21,18 +21,18 @@ LOCAL = [
 ]
 
 
-def flow_table(finished: tracker.Finished, file: str) -> pl.DataFrame:
+def flow_table(finished: tracker.Finished) -> pl.DataFrame:
     flows = finished.flows
     rows = np.arange(len(flows))
     ends = {"src_": flows["source"].astype(int), "dst_": 1 - flows["source"].astype(int)}
     time = pl.Datetime("ns", "UTC")
 
-    columns: dict[str, Any] = {"file": file, "flow": flows["first_frame"]}
+    columns: dict[str, Any] = {}
     remote = []
     for prefix, side in ends.items():
         packed = np.column_stack([flows["version"], flows["ip"][rows, side].view(np.uint8)])
         addresses, which = _distinct(packed, _address)
-        columns[prefix + "ip"] = pl.Series(list(map(str, addresses))).gather(which)
+        columns[prefix + "ip"] = pl.Series(list(map(str, addresses)), dtype=pl.String).gather(which)
         columns[prefix + "port"] = flows["port"][rows, side].astype(np.int32)
         columns[prefix + "mac"] = _text(flows["mac"][rows, side], lambda mac: mac.hex(":"))
         remote.append(np.array([not any(a in n for n in LOCAL) for a in addresses], int)[which])
@@ -97,7 +97,7 @@ def _distinct(rows: np.ndarray, convert: Callable[[bytes], Any]) -> tuple[list[A
 
 def _text(rows: np.ndarray, convert: Callable[[bytes], str]) -> pl.Series:
     values, which = _distinct(rows, convert)
-    return pl.Series(values).gather(which)
+    return pl.Series(values, dtype=pl.String).gather(which)
 
 
 def _address(packed: bytes) -> Any:

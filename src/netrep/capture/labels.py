@@ -6,8 +6,10 @@ from typing import Any
 import polars as pl
 
 from netrep import classes
-from netrep.delimited import LINE, find_layout, first_row, plain, read_cells
+from netrep.delimited import LINE, find_layout, plain, read_cells
 from netrep.errors import NetrepError, some
+
+USUAL_NAMES = ["label", "class"]
 
 
 def by_folder(out: Path, flows: str, folders: dict[str, str]) -> dict[str, Any]:
@@ -24,7 +26,7 @@ def by_packet(
     """One attack packet marks its flow; among several attacks, the most frequent does."""
     frames = pl.read_parquet(Path(flows, "frames.parquet"), glob=False)
     counts = []
-    for (capture,), packets in frames.partition_by("file", as_dict=True).items():
+    for (capture,), packets in frames.partition_by("capture", as_dict=True).items():
         labels = read_packet_labels(Path(files[capture]), column)
         if len(labels) != len(packets):
             raise NetrepError(
@@ -35,7 +37,7 @@ def by_packet(
         counts.append(packets.with_columns(label=labels).group_by(pl.all()).len())
     counted = pl.concat(counts).with_columns(key=classes.key(pl.col("label")))
     is_normal = pl.col("key").is_in(classes.normal_keys(counted["key"].unique(), normal))
-    for capture in counted.filter(pl.col("key") == "", ~is_normal)["file"].sort().head(1):
+    for capture in counted.filter(pl.col("key") == "", ~is_normal)["capture"].sort().head(1):
         raise NetrepError(
             f"{files[capture]} has packets without a label: fill them in, or add '' to `normal`."
         )
@@ -51,18 +53,16 @@ def by_packet(
 
 def read_packet_labels(path: Path, column: str | None) -> pl.Series:
     """In the order of the frames. Without a header, a row is a label, or a frame and a label."""
-    wanted = plain(column or "label")
-    layout = find_layout(path, [wanted])
-    cells = read_cells(path, layout).drop(LINE)
-    if not layout.names:
-        if column or layout.width > 2:
-            raise NetrepError(
-                f"{path} has no column '{column or 'label'}': set labels.name to one of "
-                f"{some(first_row(path, layout))}."
-            )
-        wanted = cells.columns[-1]
-        if layout.width == 2 and not (cells[0, 0] or "").isdigit():  # a header of other names
-            cells = cells[1:]
+    known = [plain(column)] if column else USUAL_NAMES
+    layout = find_layout(path, known)
+    wanted = next((name for name in known if name in layout.names), layout.names[-1])
+    width, starts_with_number = len(layout.names), layout.first[0].strip().isdigit()
+    if not layout.has_header and (column or width > 2 or (width == 2 and not starts_with_number)):
+        raise NetrepError(
+            f"{path} has no column '{column or 'label'}': set labels.name to one of "
+            f"{some(layout.first)}."
+        )
+    cells = read_cells(path, layout, [layout.names[0], wanted]).drop(LINE)
     if cells.columns[0] != wanted:  # a spreadsheet may have sorted the rows by something else
         numbers = cells.to_series().cast(pl.Int64, strict=False)
         if not numbers.has_nulls() and (numbers.sort().diff().drop_nulls() == 1).all():

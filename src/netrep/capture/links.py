@@ -1,7 +1,7 @@
 """Rewrites the IP packets of any link layer as one plain Ethernet pcap, for the engine.
 
-On its own, the engine skips Linux cooked v2, 802.1ad tags and snapped IPv6 without a word, and
-takes any frame whose first nibble is 4 for IPv4.
+On its own, the engine skips Linux cooked v2, 802.1ad tags and snapped IPv6 without a word,
+takes any frame whose first nibble is 4 for IPv4, and leaves GRE, VXLAN and Geneve shut.
 """
 
 import struct
@@ -18,7 +18,8 @@ NOT_IP, UNSUPPORTED, FRAGMENT, MALFORMED = 1, 2, 3, 4
 PLACED = np.dtype([("reason", "i8"), ("end", "i8"), ("vlan", "i8"), ("hidden", "i8")])
 
 IPV4, IPV6 = 0x0800, 0x86DD
-ETHERNET, COOKED, COOKED2 = 1, 113, 276
+BRIDGED, VXLAN, GENEVE = 0x6558, 4789, 6081
+ETHERNET, RAW, COOKED, COOKED2 = 1, 101, 113, 276
 HEADER = np.frombuffer(struct.pack("=IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 1 << 18, ETHERNET), "u1")
 
 
@@ -51,6 +52,40 @@ def _by_ppp(frame: np.ndarray, at: int) -> int:
 
 
 @njit(cache=True)
+def _wifi(frame: np.ndarray, at: int) -> tuple[int, int]:
+    control = _word(frame, at)
+    at += 24 + 6 * (control & 3 == 3) + 2 * (control >> 15 & 1)  # a fourth address; QoS
+    at += 2 * (_word(frame, at) != 0xAAAA)  # some drivers pad the header
+    is_plain_data = control & 0x0C40 == 0x0800 and _word(frame, at) == 0xAAAA
+    return _word(frame, at + 6) if is_plain_data else 0, at + 8
+
+
+@njit(cache=True)
+def _tunnelled(ip: np.ndarray, kind: int) -> tuple[int, int, int]:
+    """For the tunnels that the engine leaves shut: the inner link type (-1: none), where its frame
+    starts, and the virtual network."""
+    if kind == IPV4:
+        protocol, at = _word(ip, 8) & 255, (_word(ip, 0) >> 8 & 15) * 4
+    else:
+        protocol, at = _word(ip, 6) >> 8, 40
+    carried, network = 0, 0
+    if protocol == 17 and _word(ip, at + 2) in (VXLAN, GENEVE):
+        network = _word(ip, at + 12) << 8 | _word(ip, at + 14) >> 8
+        if _word(ip, at + 2) == VXLAN:
+            carried, at = BRIDGED, at + 16
+        else:
+            carried, at = _word(ip, at + 10), at + 16 + 4 * (_word(ip, at + 8) >> 8 & 63)
+    elif protocol == 47:  # GRE, with its optional checksum, key and sequence number
+        flags, carried = _word(ip, at), _word(ip, at + 2)
+        at += 4 + 4 * ((flags >> 15 & 1) + (flags >> 13 & 1) + (flags >> 12 & 1))
+        if carried == 0x88BE:  # ERSPAN I or II, as switches mirror their ports
+            carried, at = BRIDGED, at + 8 * (flags >> 12 & 1)
+        elif carried == 0x22EB:  # ERSPAN III
+            carried, at = BRIDGED, at + 12 + 8 * (_word(ip, at + 10) & 1)
+    return ETHERNET if carried == BRIDGED else RAW if carried in (IPV4, IPV6) else -1, at, network
+
+
+@njit(cache=True)
 def _find_ip(frame: np.ndarray, link: int) -> tuple[int, int, int]:
     """The EtherType behind all tags, where its packet starts (-1: unknown link), and the VLAN."""
     if link == ETHERNET:
@@ -61,11 +96,15 @@ def _find_ip(frame: np.ndarray, link: int) -> tuple[int, int, int]:
         kind, at = _word(frame, 0), 20
     elif link in (0, 108):  # BSD loopback
         kind, at = _by_version(frame, 4), 4
-    elif link in (12, 14, 101, 228, 229):  # raw IP
+    elif link in (12, 14, RAW, 228, 229):  # raw IP
         kind, at = _by_version(frame, 0), 0
     elif link in (9, 50, 104):  # PPP and Cisco HDLC, with or without address and control
         at = 4 if _word(frame, 0) in (0xFF03, 0x0F00, 0x8F00) else 2
         kind = _by_ppp(frame, at - 2)
+    elif link in (105, 127):  # 802.11, bare or behind radiotap
+        kind, at = _wifi(
+            frame, 0 if link == 105 else _word(frame, 1) & 255 | _word(frame, 3) & 0xFF00
+        )
     else:
         return 0, -1, 0
     vlan = 0
@@ -117,11 +156,19 @@ def _rewrite(
         place.reason = _problem(ip, kind)
         if place.reason:
             continue
+        snapped = max(0, frames[i].wire - len(frame))
+        while True:  # a tunnel that carries no IP stays a flow of its own
+            inner_link, start, network = _tunnelled(ip, kind)
+            inner_kind, at, vlan = _find_ip(ip[start:], inner_link)
+            if inner_kind not in (IPV4, IPV6) or _problem(ip[start + at :], inner_kind):
+                break
+            frame, link, kind = ip[start:], inner_link, inner_kind
+            ip, place.vlan = frame[at:], network << 24 | (vlan or place.vlan & 0xFFFFFF)
 
         field, uncounted = (2, 0) if kind == IPV4 else (4, 40)
         length = _word(ip, field) + uncounted
         if length == uncounted and (kind == IPV4 or ip[6] != 59):  # segmentation offload
-            length = max(frames[i].wire - at, len(ip))
+            length = len(ip) + snapped
         length = min(length, 0xFFFF)
         size = min(length, len(ip))  # leaves padding and trailers behind
         if kind == IPV6:

@@ -1,119 +1,109 @@
 """Captures to a flow table, streaming."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow.parquet as pq
 
 from netrep.capture import engine, links
 from netrep.capture.containers import Capture
 from netrep.capture.features import flow_table
-from netrep.capture.tracker import Tracker
-from netrep.errors import NetrepError, some
+from netrep.capture.tracker import Finished, Tracker
+from netrep.parquet import Writer
 from netrep.progress import Progress, log
 
-ROW_GROUP = 1 << 14
+Summaries = dict[str, dict[str, Any]]  # by capture: what became of every packet
 
 
 def meter(
-    path: Path,
-    summary: dict[str, Any],
+    recording: Sequence[str],
+    summaries: Summaries,
     idle: float,
     active: float | None,
     payload_bytes: int,
-    on_frames: Callable[[np.ndarray], object] | None = None,
+    on_frames: Callable[[pl.DataFrame], object] | None = None,
 ) -> Iterator[pl.DataFrame]:
-    """Yields flows as they end, and fills `summary` with what became of every packet.
+    """Yields flows as they end; they carry on from one file of the recording to the next.
 
-    `on_frames` gets each frame's `flow`, or 0 for a frame that is in none.
+    A flow is known by its first packet: the `file` that holds it, and its number there, `flow`.
+    `on_frames` gets those two for every frame of each `capture`; `flow` is 0 for one in no flow.
     """
-    capture, tracker = Capture(path), Tracker(idle, active, payload_bytes)
-    reasons = np.zeros(len(links.REASONS), np.int64)
-    for data, frames in capture:
-        pcap, placed = links.to_ethernet(data, frames)
-        packets, native = engine.decode(pcap, placed, np.ascontiguousarray(frames["time"]))
-        names, finished = tracker.add(pcap, packets, native, int(reasons.sum()) + 1)
-        flows = np.zeros(len(frames), np.int64)
-        flows[packets["frame"]] = names
-        undecoded = (placed["reason"] == 0) & (flows == 0)
-        reason = np.where(undecoded, links.MALFORMED, placed["reason"])
-        reasons += np.bincount(reason, minlength=len(reasons))
-        if on_frames:
-            on_frames(flows)
-        yield from (flow_table(part, str(path)) for part in finished if len(part.flows))
-    yield from (flow_table(part, str(path)) for part in tracker.close())
+    tracker, files = Tracker(idle, active, payload_bytes), pl.Series(recording)
+    before = [0]  # frames in the recording, ahead of each file
 
-    skipped = {name: int(n) for name, n in zip(links.REASONS, reasons, strict=True) if name and n}
-    summary |= {"packets": int(reasons.sum()), "skipped": skipped, "cut": capture.cut}
-    if capture.cut:
-        log.warning(f"{path} ends inside a packet; its {reasons.sum():,} whole ones were read.")
-    if lost := reasons[links.UNSUPPORTED]:
-        log.warning(f"{path}: {lost:,} packets have an unsupported link type and are in no flow.")
+    def known_by(numbers: np.ndarray) -> pl.DataFrame:
+        which = np.maximum(np.searchsorted(before, numbers) - 1, 0)
+        return pl.DataFrame({"file": files.gather(which), "flow": numbers - np.take(before, which)})
+
+    def table(part: Finished) -> pl.DataFrame:
+        return known_by(part.flows["first_frame"]).hstack(flow_table(part))
+
+    for file in recording:
+        capture, reasons = Capture(Path(file)), np.zeros(len(links.REASONS), np.int64)
+        for data, frames in capture:
+            pcap, placed = links.to_ethernet(data, frames)
+            packets, native = engine.decode(pcap, placed, np.ascontiguousarray(frames["time"]))
+            names, finished = tracker.add(
+                pcap, packets, native, before[-1] + int(reasons.sum()) + 1
+            )
+            flows = np.zeros(len(frames), np.int64)
+            flows[packets["frame"]] = names
+            undecoded = (placed["reason"] == 0) & (flows == 0)
+            reason = np.where(undecoded, links.MALFORMED, placed["reason"])
+            reasons += np.bincount(reason, minlength=len(reasons))
+            if on_frames:
+                on_frames(known_by(flows).with_columns(capture=pl.lit(file)))
+            yield from (table(part) for part in finished if len(part.flows))
+        summaries[file] = _summary(capture, reasons)
+        before.append(before[-1] + int(reasons.sum()))
+    yield from map(table, tracker.close())
 
 
 def write_flows(
-    captures: Sequence[str], flows: Path, frames: Path | None = None, **settings: Any
-) -> dict[str, dict[str, Any]]:
-    """Meters each capture into one Parquet file, and returns each capture's summary."""
-    summaries: dict[str, dict[str, Any]] = {}
+    captures: Sequence[str],
+    flows: Path,
+    frames: Path | None = None,
+    continuous: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Meters the captures into one Parquet file. Returns the counts of rows and packets."""
+    summaries: Summaries = {}
+    # By time, because the names of a ring buffer's files come round again.
+    recordings = [sorted(captures, key=_first_time)] if continuous else [[c] for c in captures]
     progress = Progress()
-    with _Writer(flows) as flow_writer, _Writer(frames) as frame_writer:
-        for done, capture in enumerate(captures):
-
-            def keep(names: np.ndarray, file: str = capture) -> None:
-                frame_writer.add(pl.DataFrame({"file": file, "flow": names}))
-
-            progress(f"{done:,} of {len(captures):,} captures metered")
-            summary = summaries[capture] = {"flows": 0}
-            for table in meter(
-                Path(capture), summary, on_frames=keep if frames else None, **settings
-            ):
+    with Writer(flows) as flow_writer, Writer(frames) as frame_writer:
+        on_frames = frame_writer.add if frames else None
+        for recording in recordings:
+            for table in meter(recording, summaries, on_frames=on_frames, **settings):
                 flow_writer.add(table)
-                summary["flows"] += len(table)
-    if not any(summary["flows"] for summary in summaries.values()):
-        reasons = {reason for summary in summaries.values() for reason in summary["skipped"]}
-        raise NetrepError(
-            f"{some(captures, 3)}: no packet is in a flow ({some(sorted(reasons))}); "
-            "use a capture of IP traffic."
-        )
-    return summaries
+                if len(captures) > 1:
+                    progress(f"{len(summaries):,} of {len(captures):,} captures metered")
+    skipped = {
+        reason: count
+        for reason in links.REASONS
+        if (count := sum(summary["skipped"].get(reason, 0) for summary in summaries.values()))
+    }
+    packets = sum(summary["packets"] for summary in summaries.values())
+    return {"rows": flow_writer.rows, "packets": packets, "in_no_flow": skipped, "files": summaries}
 
 
 def run(out: Path, captures: list[str], **settings: Any) -> dict[str, Any]:
     """Also keeps each frame's flow, so that new per-packet labels need no new metering."""
-    summaries = write_flows(captures, out / "flows.parquet", out / "frames.parquet", **settings)
-    return {"captures": summaries}
+    return write_flows(captures, out / "flows.parquet", out / "frames.parquet", **settings)
 
 
-class _Writer(ExitStack):
-    """Appends to a Parquet file, in row groups that are not too small."""
+def _first_time(file: str) -> int:
+    _, frames = next(iter(Capture(Path(file))))
+    return int(frames["time"][0])
 
-    def __init__(self, path: Path | None) -> None:
-        super().__init__()
-        self.path = path
-        self.waiting: list[pl.DataFrame] = []
-        self.writer: pq.ParquetWriter | None = None
 
-    def add(self, table: pl.DataFrame) -> None:
-        self.waiting.append(table)
-        if sum(map(len, self.waiting)) >= ROW_GROUP:
-            self._flush()
-
-    def __exit__(self, *error: Any) -> None:
-        if self.waiting and error[0] is None:
-            self._flush()
-        super().__exit__(*error)
-
-    def _flush(self) -> None:
-        table = pl.concat(self.waiting, rechunk=True).to_arrow()
-        self.waiting.clear()
-        if self.writer is None:
-            # Dictionaries and statistics cost more time than they save here.
-            options = {"use_dictionary": ["file"], "write_statistics": False}
-            self.writer = pq.ParquetWriter(self.path, table.schema, compression="lz4", **options)
-            self.callback(self.writer.close)
-        self.writer.write_table(table)
+def _summary(capture: Capture, reasons: np.ndarray) -> dict[str, Any]:
+    total, path = int(reasons.sum()), capture.path
+    if capture.cut:
+        log.warning(f"{path} ends inside a packet; its {total:,} whole ones were read.")
+    if lost := reasons[links.UNSUPPORTED]:
+        log.warning(f"{path}: {lost:,} packets have an unsupported link type and are in no flow.")
+    skipped = {name: int(n) for name, n in zip(links.REASONS, reasons, strict=True) if name and n}
+    return {"packets": total, "skipped": skipped, "cut": capture.cut}

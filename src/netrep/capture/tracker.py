@@ -106,7 +106,8 @@ class Tracker:
             finished.append(self._sweep(int(np.quantile(packets["time"][done:], 0.01))))
 
     def close(self) -> Iterator[Finished]:
-        for start in range(0, self.count, FIRST_ROWS):
+        """At least one part, so that even a capture without flows gives a table its columns."""
+        for start in range(0, self.count or 1, FIRST_ROWS):
             yield self._finish(self.flows[start : min(start + FIRST_ROWS, self.count)])
 
     def _sweep(self, now: int) -> Finished:
@@ -204,13 +205,12 @@ def _side(packet: Any) -> int:
 
 
 @njit(cache=True)
-def _key(item: Any, side: int) -> tuple[int, int, int, int, int]:
+def _key(item: Any, side: int) -> tuple[int, ...]:
     """Of a packet or a flow."""
     a, b = side, 1 - side
-    rest = item.vlan << 1 | (item.version == 6)
-    rest = ((rest << 8 | item.protocol) << 16 | item.port[a]) << 16 | item.port[b]
+    rest = ((item.version << 8 | item.protocol) << 16 | item.port[a]) << 16 | item.port[b]
     ip = item.ip
-    return int(ip[a, 0]), int(ip[a, 1]), int(ip[b, 0]), int(ip[b, 1]), rest
+    return int(ip[a, 0]), int(ip[a, 1]), int(ip[b, 0]), int(ip[b, 1]), rest, item.vlan
 
 
 @njit(cache=True)
@@ -218,7 +218,7 @@ def _bucket(index: np.ndarray, flows: np.ndarray, item: Any, side: int) -> int:
     """Where the hash table holds this key, or else the free place for it."""
     key = _key(item, side)
     mixed = np.uint64(0)
-    for part in (key[0], key[1], key[2], key[3], np.uint64(key[4])):
+    for part in (key[0], key[1], key[2], key[3], np.uint64(key[4] ^ key[5] << 40)):
         mixed = (mixed ^ np.uint64(part)) * np.uint64(0x9E3779B97F4A7C15)
         mixed ^= mixed >> np.uint64(32)
     mask = len(index) - 1

@@ -8,6 +8,7 @@ from netrep.delimited import plain
 from netrep.errors import NetrepError, some, suggest
 from netrep.progress import log
 
+GLIMPSE = 1000  # values that are looked at
 OCTETS = r"\d{1,3}(\.\d{1,3}){3}"
 ADDRESS_OR_TIME = (
     rf"(?i)^({OCTETS}(:\d+)?$|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*$"  # IPv6, MAC and clock times too
@@ -18,13 +19,13 @@ END = "(src|source|s|dst|dest|destination|d|client|server)"
 # Matched against names without their underscores.
 NAMES = {
     "row id": (
-        r"unnamed.*|(flow|row|record|pkseq|u|expiration)?id|index|no|row|flow|file"
+        r"unnamed.*|generated|(flow|row|record|pkseq|u|expiration)?id|index|no|row|flow|file"
         rf"|vlan(id)?|{END}(mac|oui)(addr|address)?|eth(src|dst)"
     ),
     "label": (
-        r"(binary|multi|multiclass|detailed|sub)?(label|class|category)(name|id|#\d+)?"
+        r"(binary|multi|multiclass|detailed|sub)?(label|class|category)(name|id)?"
         r"|(is)?(attack|anomaly|malicious)(cat|category|type|name|label|family)?"
-        r"|tag|target|type|difficulty"
+        r"|tag|target|type|difficulty|attempted(category)?"
     ),
     "identifier": (
         rf"(ipv[46])?{END}(ip|addr|address|ipaddr|ipaddress)|ip(src|dst)|src|dst|source|destination"
@@ -38,12 +39,12 @@ NAMES = {
 def role(column: pl.Series) -> str:
     """'row id' and 'label' are never features, and 'identifier' only under the paper protocol."""
     for found, pattern in NAMES.items():
-        if re.fullmatch(pattern, column.name.replace("_", "")):
+        if re.fullmatch(pattern, column.name.partition("#")[0].replace("_", "")):
             return found
     if column.dtype.is_temporal():
         return "identifier"
     if column.dtype == pl.String:
-        looks = column.drop_nulls().head(1000).str.contains(ADDRESS_OR_TIME)
+        looks = column.drop_nulls().head(GLIMPSE).str.contains(ADDRESS_OR_TIME)
         if 2 * looks.sum() > len(looks):
             return "identifier"
     return "feature"
@@ -54,7 +55,7 @@ def choose_features(
 ) -> tuple[pl.Schema, dict[str, list[str]]]:
     """The features with their types, and the other columns by the reason for leaving them out."""
     names = list(dict.fromkeys(name for table in tables for name in table.columns))
-    names = [name for name in names if name not in ("label", "file")]
+    names = [name for name in names if name not in ("label", "attack", "file")]
     dropped, kept = _named(drop, names, "drop"), _named(keep, names, "keep")
     features, left_out = pl.Schema(), dict[str, list[str]]()
     for name in names:
@@ -74,12 +75,17 @@ def choose_features(
         else:
             is_number = all(column.dtype.is_numeric() for column in filled)
             features[name] = pl.Float32 if is_number else pl.String
+    if not features:
+        tell_left_out(features, left_out)
+    return features, left_out
+
+
+def tell_left_out(features: pl.Schema, left_out: dict[str, list[str]]) -> None:
     told = "; ".join(f"{some(columns)} ({reason})" for reason, columns in left_out.items())
     if not set(features) - {"payload"}:
         raise NetrepError(f"No column is left as a feature ({told}): name some under `keep`.")
     if told:
-        log.info(f"not features: {told}")
-    return features, left_out
+        log.info(f"not features, unless under `keep`: {told}")
 
 
 def select_features(table: pl.DataFrame, features: pl.Schema) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from netrep.datasets.columns import role
 from netrep.delimited import LINE
 from netrep.errors import NetrepError
 
@@ -19,35 +20,38 @@ THOUSANDS = r"^[-+]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"
 MARKS = {".": (r"\.", ","), ",": (",", r"\.")}  # the decimal mark, then the thousands mark
 
 
+def dots_are_decimal(decimal: str | None, separator: str) -> bool:
+    """Where semicolons separate cells, 1.234 may well be a thousand and more."""
+    return decimal == "." or (decimal is None and separator != ";")
+
+
 def with_numbers(
     path: Path, cells: pl.DataFrame, text: Collection[str], decimal: str | None, separator: str
 ) -> pl.DataFrame:
     """Columns of numbers become numeric, but for those named in `text`."""
     names = [name for name in cells.columns if name not in text and name != LINE]
-    # Where semicolons separate cells, 1.234 may well be a thousand and more.
-    dots_are_decimal = decimal == "." or (decimal is None and separator != ";")
-    simple = cells.select(
-        pl.col(names).cast(pl.Float64 if dots_are_decimal else pl.Int64, strict=False)
-    )
+    has_dots = dots_are_decimal(decimal, separator)
+    simple = cells.select(pl.col(names).cast(pl.Float64 if has_dots else pl.Int64, strict=False))
     done = [column for column in simple if column.null_count() == cells[column.name].null_count()]
     rest = cells.select(names).drop(column.name for column in done).select(_tidy(pl.all()))
 
     if decimal is None:
         decimal = _decimal_mark(path, cells, rest, separator)
-        if decimal == "," and dots_are_decimal:
+        if decimal == "," and has_dots:
             return with_numbers(path, cells, text, decimal, separator)
     for column in rest:
         numbers = _parse(column, decimal)
         failed = numbers.is_null() & column.is_not_null()
         if not failed.any():
             done.append(numbers)
-        elif failed.sum() <= numbers.count():
+        # An id or an address may mix numbers with other text, and that is no mistake.
+        elif failed.sum() <= numbers.count() and role(column) == "feature":
             line, value = cells.filter(failed).select(LINE, column.name).row(0)
             raise NetrepError(
                 f"{path}, line {line}: '{value[:40]}' stands among the numbers of column "
                 f"'{column.name}'; correct it, or list the column under `text` or `drop`."
             )
-    return cells.with_columns(done)
+    return cells.with_columns(column.cast(pl.Float64) for column in done)
 
 
 def _tidy(cells: pl.Expr) -> pl.Expr:

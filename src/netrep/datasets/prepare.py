@@ -12,12 +12,20 @@ import polars as pl
 
 from netrep import classes
 from netrep.datasets import splits
-from netrep.datasets.blanking import blank_addresses
-from netrep.datasets.columns import choose_features, select_features
+from netrep.datasets.columns import choose_features, tell_left_out
+from netrep.datasets.pool import (
+    FEATURES,
+    Source,
+    glimpse,
+    read_answers,
+    restated_labels,
+    with_features,
+)
+from netrep.datasets.summary import summarise
+from netrep.delimited import plain
 from netrep.errors import NetrepError, some, suggest
 from netrep.progress import log
 
-Source = dict[str, str]  # the folders of `flows` and, for a capture, `labels`
 METHODS = {
     "files": "whole files",
     "time": "blocks of time within each class",
@@ -36,21 +44,32 @@ def run(
     normal: list[str] | None,
     drop: list[str],
     keep: list[str],
-    sample: int | None,
+    sample: int | dict[str, int] | None,
+    is_own_table: bool,
 ) -> dict[str, Any]:
     random = np.random.default_rng(split["seed"])
-    tables = [_load(source) for source in sources]
-    features, left_out = choose_features(tables, protocol, drop, keep)
-    flows = _join(tables, features, protocol, normal)
-    del tables
+    summary = summarise([*sources, *(source for test in tests.values() for source in test)])
+    features, left_out = choose_features(list(map(glimpse, sources)), protocol, drop, keep)
+    answers = read_answers(sources, normal)
     tested = {
-        name: _join([_load(source) for source in test], features, protocol, normal)
+        name: with_features(read_answers(test, normal), test, features, protocol)
         for name, test in tests.items()
     }
     test_classes = {key for part in tested.values() for key in part["@class"].unique()}
-    names, normal_keys = _name_classes(flows, task, normal, test_classes)
-    if sample and sample < len(flows):
-        flows = flows[splits.sample(_codes(flows["@class"]), sample, random)]
+    names, normal_keys = _name_classes(answers, task, normal, test_classes)
+    summary["classes"] = _count(answers["@class"].replace(names))
+    chosen = _sample(answers, sample, normal_keys, random) if sample else answers
+    summary["not_sampled"] = len(answers) - len(chosen)
+    if summary["not_sampled"]:
+        log.info(f"sampled {len(chosen):,} of {len(answers):,} rows")
+    flows = with_features(chosen, sources, features, protocol)
+    if is_own_table:
+        restated = sorted(set(restated_labels(flows, normal_keys)) - set(map(plain, keep)))
+        for name in restated:
+            left_out.setdefault("restates the label", []).append(name)
+            del features[name]
+        flows, tested = flows.drop(restated), {k: v.drop(restated) for k, v in tested.items()}
+    tell_left_out(features, left_out)
 
     part_names = ["train", "validation"] if tests else ["train", "validation", "test"]
     held_out = [split[name] for name in part_names[1:]]
@@ -77,7 +96,7 @@ def run(
         y = pl.col("target").replace_strict(trained, range(len(trained)), default=-1)
         table = labels[name].with_columns(y=y.cast(pl.Int32), seen=seen)
         table.write_parquet(out / f"{name}.labels.parquet")
-        part.select(pl.exclude("^@.*$")).write_parquet(out / f"{name}.parquet", compression="lz4")
+        part.select(FEATURES).write_parquet(out / f"{name}.parquet", compression="lz4")
     del repeats["train"]
 
     log.info(f"split by {METHODS[by]}: " + some(f"{len(p):,} {name}" for name, p in parts.items()))
@@ -87,8 +106,11 @@ def run(
         log.info(
             "rows that repeat a training row: " + some(f"{n:,} {p}" for p, n in repeats.items())
         )
+    if task == "binary":
+        log.info(f"attacks: {some(name for key, name in names.items() if key not in normal_keys)}")
     harmless = set(labels["train"].filter("normal")["target"])
     return {
+        "summary": summary,
         "by": by,
         "classes": trained,
         "normal": [name for name in trained if name in harmless],
@@ -101,37 +123,23 @@ def run(
     }
 
 
-def _load(source: Source) -> pl.DataFrame:
-    table = pl.read_parquet(Path(source["flows"], "flows.parquet"), glob=False)
-    if "labels" in source:
-        table = table.hstack(pl.read_parquet(Path(source["labels"], "labels.parquet"), glob=False))
-    return table
-
-
-def _join(
-    tables: list[pl.DataFrame], features: pl.Schema, protocol: str, normal: list[str] | None
+def _sample(
+    answers: pl.DataFrame,
+    size: int | dict[str, int],
+    normal: list[str],
+    random: np.random.Generator,
 ) -> pl.DataFrame:
-    """Features, and under names that start with @, what the split itself needs."""
-    selected = []
-    for table in (table for table in tables if len(table)):
-        part = select_features(table, features)
-        if "payload" in features and protocol == "strict":
-            part = part.with_columns(blank_addresses(table))
-        has_times = isinstance(table.schema.get("start"), pl.Datetime)
-        about = table.select(
-            file="file",
-            label=classes.tidy(pl.col("label")),
-            time=pl.col("start").dt.epoch("ns") if has_times else pl.lit(None, pl.Int64),
-        )
-        if "" not in (normal or []) and len(blank := about.filter(label="")):
-            raise NetrepError(
-                f"{blank[0, 'file']} has {len(blank):,} rows without a label: fill them in, "
-                "or add '' to `normal`."
-            )
-        about = about.with_columns(pl.col("label").replace("", "normal"))
-        about = about.with_columns(classes.key(pl.col("label")).alias("class"))
-        selected.append(part.hstack(about.select(pl.all().name.prefix("@"))))
-    return pl.concat(selected)
+    """Of one size in all, or of one for the normal flows and one for the attacks."""
+    codes, is_normal = _codes(answers["@class"]), answers["@class"].is_in(normal).to_numpy()
+    strata = [(np.ones_like(is_normal), size)] if isinstance(size, int) else []
+    if isinstance(size, dict):
+        strata = [(is_normal, size["normal"]), (~is_normal, size["attack"])]
+    chosen = [
+        np.flatnonzero(rows)[splits.sample(codes[rows], most, random)]
+        for rows, most in strata
+        if rows.any()
+    ]
+    return answers[np.sort(np.concatenate(chosen))]
 
 
 def _name_classes(
@@ -169,7 +177,10 @@ def _assign(
             return "files", parts
     if by in ("auto", "time") and not flows["@time"].has_nulls():
         is_attack = ~flows["@class"].is_in(normal).to_numpy()
-        return "time", splits.by_time(labels, flows["@time"].to_numpy(), is_attack, shares)
+        # By attack, or the last attack of a family would be in the test set alone.
+        return "time", splits.by_time(
+            _codes(flows["@attack"]), flows["@time"].to_numpy(), is_attack, shares
+        )
     if by == "time":
         raise NetrepError("split.by: time needs each flow's start, as captures give: use auto.")
     if by == "random":
@@ -182,7 +193,7 @@ def _assign(
 
 def _identity(flows: pl.DataFrame) -> pl.Series:
     """Equal for rows that a model cannot tell apart."""
-    return flows.select(pl.exclude("^@.*$")).hash_rows()
+    return flows.select(FEATURES).hash_rows()
 
 
 def _codes(values: pl.Series) -> np.ndarray:
@@ -195,7 +206,11 @@ def _labels(
     label, is_normal = pl.col("@class").replace(names), pl.col("@class").is_in(normal)
     binary = pl.when(is_normal).then(pl.lit("normal")).otherwise(pl.lit("attack"))
     return part.select(
-        file="@file", label=label, normal=is_normal, target=binary if task == "binary" else label
+        file="@file",
+        attack="@attack",
+        label=label,
+        normal=is_normal,
+        target=binary if task == "binary" else label,
     )
 
 

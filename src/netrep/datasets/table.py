@@ -1,66 +1,47 @@
 """Reads a user's own table, CSV or Parquet."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
-from netrep.datasets.columns import role
-from netrep.datasets.numbers import with_numbers
-from netrep.delimited import LINE, find_layout, first_row, plain, plain_names, read_cells
+from netrep.datasets.text import convert, write_table
+from netrep.delimited import find_layout, plain, plain_names
 from netrep.errors import NetrepError, suggest
 
 
 def run(out: Path, file: str, label: str, text: list[str], decimal: str | None) -> dict[str, Any]:
-    table = read_table(Path(file), label, text, decimal)
-    table.write_parquet(out / "flows.parquet", compression="lz4")
-    return {"rows": len(table)}
+    path, name = Path(file), plain(label)
 
-
-def read_table(path: Path, label: str, text: list[str], decimal: str | None) -> pl.DataFrame:
-    """With plain column names, categories in lower case, and the label column as `label`."""
-    name = plain(label)
-    if path.suffix.lower() in (".parquet", ".pq"):
-        table = _parquet(path)
+    def finish(table: pl.DataFrame) -> pl.DataFrame:
         if name not in table.columns:
             raise _no_label(path, label, table.columns)
-    else:
-        layout = find_layout(path, [name])
-        if not layout.names:
-            raise _no_label(path, label, [plain(cell)[:30] for cell in first_row(path, layout)])
-        cells = read_cells(path, layout)
-        # An id or an address may mix numbers with other text, and that is no mistake.
-        not_numbers = [
-            column.name
-            for column in cells.drop(LINE)
-            if role(column) != "feature"
-            and column.cast(pl.Float64, strict=False).count() < column.count()
-        ]
-        kept_as_text = {name, *map(plain, text), *not_numbers}
-        table = with_numbers(path, cells, kept_as_text, decimal, layout.separator).drop(LINE)
-    if name != "label" and "label" in table.columns:
-        table = table.rename({"label": "label#2"})
-    table = table.rename({name: "label"}).with_columns(pl.col("label").cast(pl.String))
-    table = table.with_columns(
-        cs.string().exclude("label").str.strip_chars().str.to_lowercase(),
-        cs.boolean().cast(pl.Int8),
-    )
-    return table.with_columns(file=pl.lit(str(path)))
+        # These two names mean something in a flow table, and such columns would be labels too.
+        others = {other: f"{other}#2" for other in {"label", "attack"} - {name}}
+        table = table.rename(others, strict=False).rename({name: "label"})
+        return table.with_columns(pl.col("label").cast(pl.String))
+
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return {"rows": write_table(out, path, map(finish, _parquet(path))), "skipped": {}}
+    layout = find_layout(path, [name])
+    if not layout.has_header:
+        raise _no_label(path, label, [plain(cell)[:30] for cell in layout.first])
+    return convert(out, path, layout, finish, [name, *map(plain, text)], decimal)
 
 
-def _parquet(path: Path) -> pl.DataFrame:
+def _parquet(path: Path) -> Iterator[pl.DataFrame]:
     try:
-        table = pl.read_parquet(path, glob=False)
+        for table in pl.scan_parquet(path, glob=False).collect_batches():
+            table.columns = plain_names(table.columns)
+            yield table.with_columns(
+                (cs.categorical() | cs.enum()).cast(pl.String),
+                cs.boolean().cast(pl.String),
+                cs.duration().dt.total_nanoseconds() / 1e9,
+            )
     except (pl.exceptions.PolarsError, OSError):
         raise NetrepError(f"{path} is not a whole Parquet file: export it again.") from None
-    if table.is_empty():
-        raise NetrepError(f"{path} has no rows: export it again, or leave it out.")
-    table.columns = plain_names(table.columns)
-    return table.with_columns(
-        (cs.categorical() | cs.enum()).cast(pl.String),
-        cs.duration().dt.total_nanoseconds() / 1e9,
-    )
 
 
 def _no_label(path: Path, label: str, columns: list[str]) -> NetrepError:

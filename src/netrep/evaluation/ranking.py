@@ -35,7 +35,7 @@ def _title(row: Row, models: int, select_by: str) -> str:
 
 def _table(models: list[list[Row]], select_by: str) -> Table:
     metrics = list(dict.fromkeys([select_by, "accuracy", "roc_auc"]))
-    table = Table("rank", "representation", "classifier", "seed", box=box.SIMPLE_HEAD)
+    table = Table("rank", "representation", "classifier", "seed", "trained on", box=box.SIMPLE_HEAD)
     headers = [f"{test['test_set']}\n{metric}" for test in models[0] for metric in metrics]
     for header in [f"validation\n{select_by}", *headers]:
         table.add_column(header, justify="right")
@@ -46,5 +46,6 @@ def _table(models: list[list[Row]], select_by: str) -> Table:
         rank = f"{row['rank']} (tie of {tied})" if tied > 1 and row["rank"] else row["rank"]
         scores = [row["validation_score"], *(test[metric] for test in tests for metric in metrics)]
         cells = [f"{float(score):.4f}" if score else "-" for score in scores]
-        table.add_row(rank, row["representation"], row["classifier"], row["seed"], *cells)
+        rows = f"{int(row['n_train']):,}"
+        table.add_row(rank, row["representation"], row["classifier"], row["seed"], rows, *cells)
     return table

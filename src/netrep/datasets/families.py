@@ -1,0 +1,30 @@
+"""Gives a published dataset's rows both their attack's name and its family."""
+
+from pathlib import Path
+
+import polars as pl
+
+from netrep import classes
+from netrep.delimited import LINE
+from netrep.errors import NetrepError
+
+
+def with_classes(
+    table: pl.DataFrame, path: Path, name: pl.Expr, families: dict[str, str], label: str
+) -> pl.DataFrame:
+    """Adds `attack` and `label`. The latter is the family, unless `label` asks for 'attack'."""
+    table = table.with_columns(attack=name.fill_null(""))
+    spellings = table["attack"].unique()  # few, where the rows are many
+    table = table.with_columns(pl.col("attack").replace(spellings, classes.keys(spellings)))
+    table = table.with_columns(label=pl.col("attack").replace_strict(families, default=None))
+    for line, attack in table.filter(pl.col("label").is_null()).select(LINE, "attack").iter_rows():
+        raise NetrepError(
+            f"{path}, line {line}: '{attack[:40]}' is none of this format's classes; "
+            "if the file is cut, get it again, and if it is your own, use format: table."
+        )
+    return table.with_columns(label=label)
+
+
+def by_name(families: dict[str, str], separator: str | None = None) -> dict[str, str]:
+    """From each family's list of names."""
+    return {name.strip(): key for key, names in families.items() for name in names.split(separator)}

@@ -1,0 +1,94 @@
+"""Joins a dataset's flow tables, a source at a time, so that a sample needs only its own memory.
+
+Beside the features, columns whose names start with @ hold what only the split may see.
+"""
+
+from pathlib import Path
+
+import polars as pl
+
+from netrep import classes
+from netrep.datasets.blanking import blank_addresses
+from netrep.datasets.columns import GLIMPSE, select_features
+from netrep.errors import NetrepError, some
+from netrep.records import read_record
+
+Source = dict[str, str]  # the folders of `flows` and, for a capture, `labels`
+FEATURES = pl.exclude("^@.*$")
+
+
+def glimpse(source: Source) -> pl.DataFrame:
+    """The first values of each column, which are enough to tell its role."""
+    first = pl.all().drop_nulls().head(GLIMPSE).extend_constant(None, GLIMPSE).head(GLIMPSE)
+    return _scan(source).select(first).collect()
+
+
+def read_answers(sources: list[Source], normal: list[str] | None) -> pl.DataFrame:
+    """The @ columns of every row."""
+    parts = []
+    for number, source in enumerate(sources):
+        table = _scan(source)
+        schema = table.collect_schema()
+        has_times = isinstance(schema.get("start"), pl.Datetime)
+        part = table.select(
+            "file",
+            source=number,
+            row=pl.int_range(pl.len()),
+            label=classes.tidy(pl.col("label")),
+            attack="attack" if "attack" in schema else classes.key(pl.col("label")),
+            time=pl.col("start").dt.epoch("ns") if has_times else pl.lit(None, pl.Int64),
+        ).collect()
+        if "" not in (normal or []) and len(blank := part.filter(label="")):
+            raise NetrepError(
+                f"{blank[0, 'file']} has {len(blank):,} rows without a label, from row "
+                f"{blank[0, 'row'] + 1:,} on: remove them, fill them in, or add '' to `normal`."
+            )
+        parts.append(part.with_columns(pl.col("label").replace("", "normal")))
+    if not sum(map(len, parts)):
+        captures = (name for source in sources for name in read_record(source["flows"])["files"])
+        raise NetrepError(f"No packet of {some(captures, 3)} is in a flow: capture IP traffic.")
+    answers = pl.concat(parts).with_columns(pl.col("label").str.to_lowercase().alias("class"))
+    return answers.select(pl.all().name.prefix("@"))
+
+
+def with_features(
+    answers: pl.DataFrame, sources: list[Source], features: pl.Schema, protocol: str
+) -> pl.DataFrame:
+    parts = []
+    for (number,), chosen in answers.group_by("@source", maintain_order=True):
+        table = _scan(sources[number]).collect()
+        if len(chosen) < len(table):
+            table = table[chosen["@row"]]
+        part = select_features(table, features)
+        if features.get("payload") == pl.Binary and protocol == "strict":
+            part = part.with_columns(blank_addresses(table))
+        parts.append(part.hstack(chosen))
+    return pl.concat(parts)
+
+
+def restated_labels(flows: pl.DataFrame, normal: list[str]) -> list[str]:
+    """Columns that are the label by another name: one value a class, or finer names for attacks."""
+    columns = [c.name for c in flows.select(FEATURES) if c.dtype != pl.Binary]
+    if len(flows) < 10 * flows["@class"].n_unique():  # so few rows would agree by chance
+        return []
+    same = pl.col(columns).eq_missing(pl.col(columns).first()).all()
+    in_each_class = flows.group_by("@class").agg(same).select(pl.col(columns).all())
+    is_constant, harmless = flows.select(same), flows.filter(pl.col("@class").is_in(normal))
+    in_normal = harmless.select(same)
+
+    def names_attacks(name: str) -> bool:
+        if flows[name].dtype != pl.String or harmless.is_empty() or not in_normal[0, name]:
+            return False
+        return len(flows.select(name, "@class").unique()) == flows[name].n_unique()
+
+    return [
+        n for n in columns if not is_constant[0, n] and (in_each_class[0, n] or names_attacks(n))
+    ]
+
+
+def _scan(source: Source) -> pl.LazyFrame:
+    table = pl.scan_parquet(Path(source["flows"], "flows.parquet"), glob=False)
+    if "labels" in source:
+        labels = pl.read_parquet(Path(source["labels"], "labels.parquet"), glob=False)
+        table = pl.concat([table, labels.lazy()], how="horizontal")
+    return table

@@ -1,0 +1,79 @@
+"""Streams any text table into a flow table. A reader adds only what its format means."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from netrep.datasets.columns import role
+from netrep.datasets.numbers import dots_are_decimal, with_numbers
+from netrep.delimited import LINE, Layout, blocks, no_rows, parse, parse_text
+from netrep.parquet import Writer
+from netrep.progress import Progress
+
+Finish = Callable[[pl.DataFrame], pl.DataFrame]
+
+
+class _TurnedOutText(Exception):
+    """Of columns that had been blank or numeric so far."""
+
+
+def convert(
+    out: Path,
+    path: Path,
+    layout: Layout,
+    finish: Finish,
+    text: Collection[str] = (),
+    decimal: str | None = None,
+) -> dict[str, Any]:
+    """`finish` gives each block its `label`. The columns in `text` are never numbers."""
+    while True:
+        skipped = +Counter({"line above the table": layout.titles})
+        try:
+            tables = map(finish, _typed_blocks(path, layout, set(text), decimal, skipped))
+            return {"rows": write_table(out, path, tables), "skipped": skipped}
+        except _TurnedOutText as columns:
+            text = [*text, *columns.args]
+
+
+def write_table(out: Path, path: Path, tables: Iterable[pl.DataFrame]) -> int:
+    """In the flow table's form: categories in lower case, and features in float32."""
+    progress = Progress()
+    with Writer(out / "flows.parquet") as writer:
+        for table in tables:
+            table = table.drop(LINE, strict=False)
+            numbers = [c.name for c in table if c.dtype == pl.Float64 and role(c) == "feature"]
+            categories = pl.col(pl.String).exclude("label", "attack")
+            writer.add(
+                table.with_columns(pl.col(numbers).cast(pl.Float32))
+                .with_columns(categories.str.strip_chars().str.to_lowercase())
+                .with_columns(file=pl.lit(str(path)))
+            )
+            progress(f"{writer.rows:,} rows read")
+    if not writer.rows:
+        raise no_rows(path)
+    return writer.rows
+
+
+def _typed_blocks(
+    path: Path, layout: Layout, text: set[str], decimal: str | None, skipped: Counter[str]
+) -> Iterator[pl.DataFrame]:
+    """The first block settles the types. Later ones are parsed straight to them, if they fit."""
+    schema: dict[str, Any] = {}
+    for block in blocks(path, layout):
+        table = None
+        if pl.Float64 in schema.values() and dots_are_decimal(decimal, layout.separator):
+            with suppress(pl.exceptions.PolarsError):
+                table = parse(path, block, layout, schema, skipped)
+        if table is None:
+            cells = parse_text(path, block, layout, skipped)
+            table = with_numbers(path, cells, text, decimal, layout.separator)
+            found = dict(table.drop(LINE).schema)
+            if turned := [name for name, dtype in schema.items() if found[name] != dtype]:
+                raise _TurnedOutText(*turned)
+            schema = found
+            text |= {name for name, dtype in schema.items() if dtype == pl.String}
+        yield table
