@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from netrep import estimators
 from netrep.catalog import CATALOG
 from netrep.classifiers.elm import GRBFELM, MLPELM, RBFELM
-from netrep.classifiers.job import class_scores, fit
+from netrep.classifiers.job import class_scores, fit, score_once
 from netrep.classifiers.qda import QDA
 from netrep.datasets.demo.generate import run as generate
 from netrep.errors import NetrepError
@@ -53,6 +53,12 @@ def test_a_classifier_takes_a_class_of_one_row_and_one_of_equal_rows(name):
     y = np.repeat([0, 1, 2], [20, 39, 1])
     model, _ = fit(CATALOG[name].entry, CATALOG[name].params, 0, X, y)
     assert np.isfinite(class_scores(model, X)).all()
+
+
+def test_scoring_repeated_rows_once_gives_each_its_score():
+    X, y = make_blobs(50, cluster_std=9, random_state=0)
+    model, repeated = QDA().fit(X, y), X[np.random.default_rng(0).integers(50, size=200)]
+    np.testing.assert_allclose(score_once(model, repeated), model.predict_proba(repeated))
 
 
 def test_max_rows_caps_what_a_classifier_sees():

@@ -25,7 +25,7 @@ def run(
     for part in ["validation", *read_record(split)["tests"]]:
         matrix = np.load(Path(representation, f"{part}.npy"))
         start = time.perf_counter()
-        scores = class_scores(classifier, matrix)
+        scores = score_once(classifier, matrix)
         predict_seconds[part] = time.perf_counter() - start
         if not np.isfinite(scores).all():
             raise NetrepError("Its scores are not finite: scale the features in another way.")
@@ -47,6 +47,13 @@ def fit(
         rows = sample(y, most, np.random.default_rng(seed))
         matrix, y = matrix[rows], y[rows]
     return estimators.build(entry, params, seed).fit(matrix, y), len(y)
+
+
+def score_once(classifier: Any, matrix: np.ndarray) -> np.ndarray:
+    """Scores equal rows together: three in four of KDD99's test rows are repeats."""
+    rows = np.ascontiguousarray(matrix).view(f"V{matrix[0].nbytes}")[:, 0]
+    _, first, which = np.unique(rows, return_index=True, return_inverse=True)
+    return class_scores(classifier, matrix[first])[which]
 
 
 def class_scores(classifier: Any, matrix: np.ndarray) -> np.ndarray:
