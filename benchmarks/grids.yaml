@@ -31,6 +31,6 @@ studies:
     classifiers: [decision-tree, random-forest, qda, mlp, knn, svm, extra-trees, adaboost,
                   gradient-boost, elm-mlp, elm-rbf, elm-grbf]
   iot-devices: {<<: *grid, datasets: [iot-devices], task: multiclass}
-  kdd99-sample: {<<: *grid, datasets: [kdd99-sample]}
-  unsw-testing-set: {<<: *grid, datasets: [unsw-testing-set], split: {validation: 0.2}}
+  kdd99-sample: {<<: *grid, datasets: [kdd99-sample], epochs: 10}
+  unsw-testing-set: {<<: *grid, datasets: [unsw-testing-set], epochs: 10, split: {validation: 0.2}}
   cic2018-excerpts: {<<: *grid, datasets: [cic2018-excerpts], task: multiclass}

@@ -13,7 +13,7 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from netrep import estimators
+from netrep import estimators, loading
 from netrep.catalog import CATALOG
 from netrep.classifiers.elm import GRBFELM, MLPELM, RBFELM
 from netrep.classifiers.job import class_scores, fit, score_once
@@ -29,7 +29,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 def reloaded(estimator, folder):
     estimators.save(estimator, folder)
-    return estimators.load(folder)
+    return loading.load(folder)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -164,5 +164,5 @@ def test_loading_refuses_a_file_that_calls_a_function(tmp_path):
 
     (tmp_path / estimators.FILE).write_bytes(pickle.dumps(Call()))
     with pytest.raises(NetrepError, match="mkdir"):
-        estimators.load(tmp_path)
+        loading.load(tmp_path)
     assert not (tmp_path / "made").exists()

@@ -141,10 +141,13 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     except OSError as error:
         raise NetrepError(f"Cannot use port {port} ({error.strerror}): change --port.") from None
     publish()
-    print(f"Open http://127.0.0.1:{port} and stop with Ctrl-C.", flush=True)
+    from netrep.tracking import ranking_page
+
+    print(f"Open http://127.0.0.1:{port}{ranking_page()}\nStop with Ctrl-C.", flush=True)
     store = ["--backend-store-uri", f"sqlite:///{MLFLOW}", "--no-serve-artifacts"]
     store += ["--default-artifact-root", str(MLFLOW.with_name("artifacts"))]
-    _become("mlflow", "server", *store, "--host=127.0.0.1", f"--port={port}", "--workers=1")
+    quiet = ["--workers=1", "--uvicorn-opts=--log-level=warning"]  # or requests bury the address
+    _become("mlflow", "server", *store, "--host=127.0.0.1", f"--port={port}", *quiet)
 
 
 def _follow() -> None:

@@ -7,8 +7,10 @@ import sys
 import time
 import traceback
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from pkgutil import resolve_name
+from threading import Thread
 from typing import Any
 
 from netrep.errors import NetrepError
@@ -73,6 +75,7 @@ def main(fields: dict[str, Any], threads: int) -> None:
     log.setLevel(logging.INFO)
     logging.captureWarnings(True)
     logging.getLogger("py.warnings").addHandler(to_file)
+    Thread(target=_heartbeat, args=(log_of(job.folder),), daemon=True).start()
     try:
         run(job)
     except Exception as error:
@@ -83,6 +86,14 @@ def main(fields: dict[str, Any], threads: int) -> None:
             message = f"{type(error).__name__}: {first_line} (see {log_of(job.folder)})"
         log.error(FAILED + " ".join(message.split()))
         sys.exit(1)
+
+
+def _heartbeat(log_file: Path) -> None:
+    """For work that cannot tell its own progress, such as a scikit-learn fit."""
+    for minutes in count(1):
+        time.sleep(60)
+        if time.time() - log_file.stat().st_mtime > max(30, 6 * minutes):  # ever more rarely
+            log.info(f"still at work after {minutes} min")
 
 
 def failure(folder: str) -> str | None:

@@ -4,6 +4,7 @@ Jobs only write files. This one writer follows them, because SQLite is not safe 
 a cluster's file system, and a server that is down must not cost a training run.
 """
 
+import json
 import logging
 import os
 import re
@@ -50,6 +51,31 @@ def publish() -> Counter[str]:
                 "check MLFLOW_TRACKING_URI and the server, then run `netrep publish`."
             ) from None
     return current
+
+
+def ranking_page() -> str:
+    """Saves a view of the embedded store's models, best first. Returns its place in the UI.
+
+    MLflow's own first view of an experiment shows no metric at all.
+    """
+    client = MlflowClient(f"sqlite:///{MLFLOW}")
+    experiment = _experiment(client, "netrep-models")
+    names = {name for run in _runs(client, experiment) for name in run.data.metrics}
+    shown = sorted(n for n in names if n.endswith(("macro_f1", "roc_auc")) and "_unseen_" not in n)
+    view = {
+        "searchFilter": "tags.superseded = 'false'",
+        "orderByKey": "metrics.`validation_score`",
+        "orderByAsc": False,
+        "selectedColumns": [
+            *(f"metrics.`{name}`" for name in ["validation_score", *shown]),
+            *(f"params.`{name}`" for name in ("dataset", "representation", "classifier")),
+            *(f"params.`{name}`" for name in ("task", "protocol", "synthetic")),
+        ],
+    }
+    client.set_experiment_tag(experiment, "mlflow.sharedViewState.ranking", json.dumps(view))
+    return (
+        f"/#/experiments/{experiment}/runs?viewStateShareKey=ranking&workflowType=machine_learning"
+    )
 
 
 def _studies_by_folder() -> dict[str, list[dict[str, Any]]]:
