@@ -17,7 +17,7 @@ def with_classes(
     spellings = table["attack"].unique()  # few, where the rows are many
     table = table.with_columns(pl.col("attack").replace(spellings, classes.keys(spellings)))
     table = table.with_columns(label=pl.col("attack").replace_strict(families, default=None))
-    for line, attack in table.filter(pl.col("label").is_null()).select(LINE, "attack").iter_rows():
+    for line, attack in table[[LINE, "attack"]].filter(table["label"].is_null()).iter_rows():
         raise NetrepError(
             f"{path}, line {line}: '{attack[:40]}' is none of this format's classes; "
             "if the file is cut, get it again, and if it is your own, use format: table."

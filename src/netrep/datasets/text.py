@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from netrep.delimited import LINE, Layout, blocks, no_rows, parse, parse_text
 from netrep.parquet import Writer
 from netrep.progress import Progress
 
+Item = TypeVar("Item")
 Finish = Callable[[pl.DataFrame], pl.DataFrame]
 
 
@@ -33,22 +35,21 @@ def convert(
     while True:
         skipped = +Counter({"line above the table": layout.titles})
         try:
-            tables = map(finish, _typed_blocks(path, layout, set(text), decimal, skipped))
+            typed = _typed_blocks(path, layout, set(text), decimal, skipped)
+            tables = map(finish, _ahead(typed))
             return {"rows": write_table(out, path, tables), "skipped": skipped}
         except _TurnedOutText as columns:
             text = [*text, *columns.args]
 
 
 def write_table(out: Path, path: Path, tables: Iterable[pl.DataFrame]) -> int:
-    """In the flow table's form: categories in lower case, and features in float32."""
+    """In the flow table's form, which has its categories in lower case."""
     progress = Progress()
     with Writer(out / "flows.parquet") as writer:
         for table in tables:
-            table = table.drop(LINE, strict=False)
-            numbers = [c.name for c in table if c.dtype == pl.Float64 and role(c) == "feature"]
             categories = pl.col(pl.String).exclude("label", "attack")
             writer.add(
-                table.with_columns(pl.col(numbers).cast(pl.Float32))
+                table.drop(LINE, strict=False)
                 .with_columns(categories.str.strip_chars().str.to_lowercase())
                 .with_columns(file=pl.lit(str(path)))
             )
@@ -58,19 +59,31 @@ def write_table(out: Path, path: Path, tables: Iterable[pl.DataFrame]) -> int:
     return writer.rows
 
 
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Makes the next item while the caller works on this one, so that no core waits."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
+
+
 def _typed_blocks(
     path: Path, layout: Layout, text: set[str], decimal: str | None, skipped: Counter[str]
 ) -> Iterator[pl.DataFrame]:
     """The first block settles the types. Later ones are parsed straight to them, if they fit."""
     schema: dict[str, Any] = {}
-    for block in blocks(path, layout):
+    for block in _ahead(blocks(path, layout)):
         table = None
-        if pl.Float64 in schema.values() and dots_are_decimal(decimal, layout.separator):
+        if set(schema.values()) - {pl.String} and dots_are_decimal(decimal, layout.separator):
             with suppress(pl.exceptions.PolarsError):
                 table = parse(path, block, layout, schema, skipped)
         if table is None:
             cells = parse_text(path, block, layout, skipped)
             table = with_numbers(path, cells, text, decimal, layout.separator)
+            # Times in seconds need all the digits; a model takes float32 anyway.
+            numbers = [c.name for c in table if c.dtype == pl.Float64 and role(c) == "feature"]
+            table = table.with_columns(pl.col(numbers).cast(pl.Float32))
             found = dict(table.drop(LINE).schema)
             if turned := [name for name, dtype in schema.items() if found[name] != dtype]:
                 raise _TurnedOutText(*turned)
