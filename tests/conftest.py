@@ -10,6 +10,7 @@ import yaml
 ROOT = Path(__file__).parents[1]
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+os.environ["OMP_NUM_THREADS"] = "1"  # the same numbers on any machine, and faster on a busy one
 
 
 @pytest.fixture(scope="session")
