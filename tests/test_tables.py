@@ -150,6 +150,12 @@ def test_blocks_of_any_size_give_the_same_rows_and_count_the_rest(here, monkeypa
     }
 
 
+def test_a_stray_word_is_refused_even_in_a_block_of_its_own(here, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1)
+    with pytest.raises(NetrepError, match="line 4: 'lots' stands among the numbers"):
+        read(CLEAN + "lots,1,web,dos\n")
+
+
 def test_a_second_header_in_another_order_is_refused(here):
     with pytest.raises(NetrepError, match="line 4 starts a table with other columns"):
         read(CLEAN + "rate,bytes,service,label\n0.5,7,web,dos\n")

@@ -26,9 +26,14 @@ def dots_are_decimal(decimal: str | None, separator: str) -> bool:
 
 
 def with_numbers(
-    path: Path, cells: pl.DataFrame, text: Collection[str], decimal: str | None, separator: str
+    path: Path,
+    cells: pl.DataFrame,
+    text: Collection[str],
+    numeric: Collection[str],
+    decimal: str | None,
+    separator: str,
 ) -> pl.DataFrame:
-    """Columns of numbers become numeric, but for those named in `text`."""
+    """Columns of numbers become numeric, but for `text`. Earlier rows showed `numeric` to be so."""
     names = [name for name in cells.columns if name not in text and name != LINE]
     has_dots = dots_are_decimal(decimal, separator)
     simple = cells.select(pl.col(names).cast(pl.Float64 if has_dots else pl.Int64, strict=False))
@@ -38,14 +43,15 @@ def with_numbers(
     if decimal is None:
         decimal = _decimal_mark(path, cells, rest, separator)
         if decimal == "," and has_dots:
-            return with_numbers(path, cells, text, decimal, separator)
+            return with_numbers(path, cells, text, numeric, decimal, separator)
     for column in rest:
         numbers = _parse(column, decimal)
         failed = numbers.is_null() & column.is_not_null()
+        is_numeric = column.name in numeric or failed.sum() <= numbers.count()
         if not failed.any():
             done.append(numbers)
         # An id or an address may mix numbers with other text, and that is no mistake.
-        elif failed.sum() <= numbers.count() and role(column) == "feature":
+        elif is_numeric and role(column) == "feature":
             line, value = cells.filter(failed).select(LINE, column.name).row(0)
             raise NetrepError(
                 f"{path}, line {line}: '{value[:40]}' stands among the numbers of column "

@@ -20,7 +20,7 @@ Finish = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 class _TurnedOutText(Exception):
-    """Of columns that had been blank or numeric so far."""
+    """Of columns that had been blank so far, or of ids that had been numbers."""
 
 
 def convert(
@@ -73,6 +73,7 @@ def _typed_blocks(
 ) -> Iterator[pl.DataFrame]:
     """The first block settles the types. Later ones are parsed straight to them, if they fit."""
     schema: dict[str, Any] = {}
+    numeric: set[str] = set()
     for block in _ahead(blocks(path, layout)):
         table = None
         if set(schema.values()) - {pl.String} and dots_are_decimal(decimal, layout.separator):
@@ -80,7 +81,7 @@ def _typed_blocks(
                 table = parse(path, block, layout, schema, skipped)
         if table is None:
             cells = parse_text(path, block, layout, skipped)
-            table = with_numbers(path, cells, text, decimal, layout.separator)
+            table = with_numbers(path, cells, text, numeric, decimal, layout.separator)
             # Times in seconds need all the digits; a model takes float32 anyway.
             numbers = [c.name for c in table if c.dtype == pl.Float64 and role(c) == "feature"]
             table = table.with_columns(pl.col(numbers).cast(pl.Float32))
@@ -89,4 +90,5 @@ def _typed_blocks(
                 raise _TurnedOutText(*turned)
             schema = found
             text |= {name for name, dtype in schema.items() if dtype == pl.String}
+        numeric |= {c.name for c in table if c.dtype.is_float() and c.null_count() < len(c)}
         yield table
