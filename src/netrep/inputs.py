@@ -9,6 +9,7 @@ from netrep.config import Config, Dataset, Labels
 from netrep.errors import NetrepError, some
 from netrep.graph import Graph
 from netrep.published import DOWNLOADS, below
+from netrep.records import Source
 from netrep.sources import find_files, natural
 
 # Captures are metered together up to this size, because a job's start costs as much.
@@ -22,8 +23,6 @@ READERS = {
     "cse-cic-ids2018": "cse_cic_ids2018",
     "iscx2012": "iscx2012",
 }
-
-Source = dict[str, str]  # the folders of `flows` and, for a capture, `labels`
 
 
 class Inputs:

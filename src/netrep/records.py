@@ -9,6 +9,8 @@ from netrep.files import read_json
 FORMAT = 1  # of a record and of the files beside it
 RECORD = "record.json"
 
+Source = dict[str, str]  # the folders of `flows` and, for a capture, `labels`
+
 
 def read_record(folder: str | Path) -> dict[str, Any]:
     record: dict[str, Any] = read_json(Path(folder, RECORD))

@@ -11,9 +11,8 @@ from netrep import classes
 from netrep.datasets.blanking import blank_addresses
 from netrep.datasets.columns import GLIMPSE, select_features
 from netrep.errors import NetrepError, some
-from netrep.records import read_record
+from netrep.records import Source, read_record
 
-Source = dict[str, str]  # the folders of `flows` and, for a capture, `labels`
 FEATURES = pl.exclude("^@.*$")
 
 

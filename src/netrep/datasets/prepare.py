@@ -15,7 +15,6 @@ from netrep.datasets import splits
 from netrep.datasets.columns import choose_features, tell_left_out
 from netrep.datasets.pool import (
     FEATURES,
-    Source,
     glimpse,
     read_answers,
     restated_labels,
@@ -25,6 +24,7 @@ from netrep.datasets.summary import summarise
 from netrep.delimited import plain
 from netrep.errors import NetrepError, some, suggest
 from netrep.progress import log
+from netrep.records import Source
 
 METHODS = {
     "files": "whole files",
@@ -131,8 +131,9 @@ def _sample(
 ) -> pl.DataFrame:
     """Of one size in all, or of one for the normal flows and one for the attacks."""
     codes, is_normal = _codes(answers["@class"]), answers["@class"].is_in(normal).to_numpy()
-    strata = [(np.ones_like(is_normal), size)] if isinstance(size, int) else []
-    if isinstance(size, dict):
+    if isinstance(size, int):
+        strata = [(np.ones_like(is_normal), size)]
+    else:
         strata = [(is_normal, size["normal"]), (~is_normal, size["attack"])]
     chosen = [
         np.flatnonzero(rows)[splits.sample(codes[rows], most, random)]

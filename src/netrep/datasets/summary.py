@@ -5,10 +5,10 @@ from typing import Any
 
 from netrep.errors import NetrepError, some
 from netrep.progress import log
-from netrep.records import read_record
+from netrep.records import Source, read_record
 
 
-def summarise(sources: list[dict[str, str]]) -> dict[str, Any]:
+def summarise(sources: list[Source]) -> dict[str, Any]:
     """Also tells the user, and stops where the labels fitted nothing."""
     read = [read_record(source["flows"]) for source in sources]
     labelled = [read_record(source["labels"]) for source in sources if "labels" in source]
