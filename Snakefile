@@ -1,4 +1,4 @@
-# Each study is a target: `snakemake demo --cores 2`.
+# Each study is a target: `snakemake demo --cores 2`, or `snakemake demo --profile slurm`.
 #
 #   results/studies/<study>/      metrics.csv and best/<dataset>
 #   results/<stage>/<name>-<id>/  one job's output; the id is a hash of all that determines it
@@ -8,7 +8,7 @@
 from netrep.layout import FOLDERS, STUDIES, log_of
 from netrep.workflow import Workflow
 
-netrep = Workflow(config, workflow.basedir)
+netrep = Workflow(config, workflow)
 
 
 wildcard_constraints:
@@ -21,8 +21,7 @@ rule all:
         lambda wildcards: netrep.targets(netrep.config.run, []),
 
 
-include: "workflow/rules/data.smk"
-include: "workflow/rules/models.smk"
+include: "workflow/rules/jobs.smk"
 include: "workflow/rules/studies.smk"
 
 

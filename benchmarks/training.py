@@ -1,38 +1,42 @@
-"""Rows per CPU second on one thread: netrep's trainer against a plain Lightning loop.
+"""netrep's trainer against a plain Lightning loop, on the GPU if there is one.
 
-Usage: python benchmarks/training.py [CAPTURE...]    (default: 12,000 synthetic flows)
+Usage: python benchmarks/training.py [NETWORK...] [--rows N] [--epochs N] [--payloads F.parquet]
 
-Both sides train the same architecture with Adam on the same payloads, in batches of 256, for the
-same epochs, with a validation pass after each. The plain side gets its payloads padded and scaled
-beforehand, outside the timing. Labels are random, since they do not change the work.
+It needs only torch, Lightning and NumPy, and pyarrow to read the payloads of `netrep flows`.
+Without those, the input is synthetic: random payloads, a third of them empty and 1,100 bytes on
+average, or 41 random features. Labels are random, since they do not change the work.
+
+Both sides train the same architecture with Adam, in batches of the catalog's size, for the same
+epochs, with a validation pass after each. The plain side gets its rows padded and scaled outside
+the timing; on a GPU it is timed with and without loader processes, and the faster counts. netrep's
+time includes moving the data to the device. On a CPU, both have one thread, in CPU seconds.
 """
 
+import argparse
 import logging
-import os
 import sys
-import tempfile
+import time
 import warnings
-from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from statistics import geometric_mean
 
 import numpy as np
-import polars as pl
+import plain_networks
+import plain_sequences
 import pytorch_lightning as lightning
 import torch
-from common import synthetic_capture, timed
-from plain_networks import PLAIN, picture
 from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
 
-from netrep.capture.meter import write_flows
+sys.path.append(str(Path(__file__).parents[1] / "src"))
 from netrep.catalog import CATALOG
-from netrep.networks.base import PAYLOAD
-from netrep.training.batches import Batches, Payloads
-from netrep.training.trainer import train
+from netrep.networks.base import PAYLOAD, Shape
+from netrep.training.batches import Examples, Payloads, Tiled
+from netrep.training.trainer import Recipe, train
 
-EPOCHS = 2
+ON_GPU = torch.cuda.is_available()
+FEATURES = 41
 
 
 class Plain(lightning.LightningModule):
@@ -44,8 +48,9 @@ class Plain(lightning.LightningModule):
         rows, y = batch
         output = self.network(rows)
         if output.dim() == 4:
-            return functional.mse_loss(output, picture(rows))
-        return functional.binary_cross_entropy_with_logits(output[:, 0], y)
+            return functional.mse_loss(output, plain_networks.picture(rows))
+        loss = functional.binary_cross_entropy_with_logits(output[:, 0], y)
+        return loss + getattr(self.network, "penalty", 0)
 
     def validation_step(self, batch):
         self.log("validation_loss", self.training_step(batch))
@@ -54,49 +59,101 @@ class Plain(lightning.LightningModule):
         return torch.optim.Adam(self.parameters())
 
 
-def plain(name, training, validation):
+def plain(name, parts, epochs, workers):
+    if name in plain_networks.PLAIN:
+        network = plain_networks.PLAIN[name]()
+    else:
+        network = plain_sequences.PLAIN[name](FEATURES, 1)
     quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
     trainer = lightning.Trainer(
-        max_epochs=EPOCHS, num_sanity_val_steps=0, enable_model_summary=False, **quiet
+        max_epochs=epochs, devices=1, num_sanity_val_steps=0, enable_model_summary=False, **quiet
     )
-    loaders = DataLoader(training, 256, shuffle=True), DataLoader(validation, 256)
-    trainer.fit(Plain(PLAIN[name]()), *loaders)
+    size = CATALOG[name].params["batch_size"]
+    options = {"num_workers": workers, "persistent_workers": workers > 0, "pin_memory": workers > 0}
+    loaders = DataLoader(parts[0], size, True, **options), DataLoader(parts[1], size, **options)
+    trainer.fit(Plain(network), *loaders)
 
 
-def ours(name, training, validation):
-    network = resolve_name(CATALOG[name].network)(PAYLOAD, 1)
-    train(
-        network, Batches(*training, 256, 0), Batches(*validation, 256), "adam", 1e-3, EPOCHS, EPOCHS
+def ours(name, parts, epochs):
+    method = CATALOG[name]
+    shape = PAYLOAD if name in plain_networks.PLAIN else Shape(1, FEATURES)
+    network = resolve_name(method.entry)(shape, 1)
+    loss = "squared" if network.reconstructs else "cross-entropy"
+    recipe = Recipe(
+        loss=loss, batch_size=method.params["batch_size"], epochs=epochs, patience=epochs
     )
+    train(network, *(Examples.of(as_rows(rows), y) for rows, y in parts), recipe)
 
 
-def main(folder: Path) -> None:
-    captures = sys.argv[1:] or [str(synthetic_capture(folder, 12_000))]
-    write_flows(captures, folder / "flows.parquet", idle=180, active=60, payload_bytes=7500)
-    payloads = pl.read_parquet(folder / "flows.parquet")["payload"].shuffle(0)
-    cut = int(0.85 * len(payloads))
-    parts, tensors = [], []
-    for part in payloads[:cut], payloads[cut:]:
-        rows = Payloads(part.to_list(), PAYLOAD.size)
-        y = np.random.default_rng(0).integers(2, size=len(rows))
-        parts.append((rows, y))
-        padded = torch.from_numpy(rows.take(np.arange(len(rows)))) / 255
-        tensors.append(TensorDataset(padded, torch.from_numpy(y).float()))
+def as_rows(values):
+    return Payloads(values, PAYLOAD.size) if isinstance(values, list) else Tiled(values, FEATURES)
 
-    print(f"{cut:,} training payloads, {payloads.bin.size().mean():,.0f} bytes on average")
-    print(f"{'':12}{'plain':>8}{'netrep':>8}{'ratio':>7}")
-    ratios = []
-    for name in PLAIN:
-        a, b = timed(partial(plain, name, *tensors))[0], timed(partial(ours, name, *parts))[0]
+
+def as_dataset(values, y):
+    rows = as_rows(values)
+    dense = torch.cat([rows.take(which).cpu() for which in torch.arange(len(y)).split(4096)])
+    return TensorDataset(dense, torch.from_numpy(y).float())
+
+
+def inputs(options):
+    """For payloads and for features: the training part and the validation part."""
+    random, count = np.random.default_rng(0), round(options.rows * 1.15)
+    if options.payloads:
+        from pyarrow import parquet
+
+        known = parquet.read_table(options.payloads, columns=["payload"])["payload"].to_pylist()
+        payloads = [known[at] for at in random.permutation(max(count, len(known))) % len(known)]
+    else:
+        lengths = random.lognormal(6.8, 1.4, count).clip(0, 7500) * (random.random(count) > 1 / 3)
+        payloads = [random.bytes(int(length)) for length in lengths]
+    y, cut = random.integers(2, size=count), options.rows
+    print(f"{cut:,} training rows; payloads of {np.mean(list(map(len, payloads))):,.0f} bytes")
+    features = random.random((count, FEATURES), np.float32)
+    return [[(all[:cut], y[:cut]), (all[cut:count], y[cut:])] for all in (payloads, features)]
+
+
+def seconds(work, *arguments):
+    clock = time.perf_counter if ON_GPU else time.process_time
+    start = clock()
+    work(*arguments)
+    if ON_GPU:
+        torch.cuda.synchronize()
+    return clock() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("networks", nargs="*", default=list(plain_networks.PLAIN))
+    parser.add_argument("--rows", type=int, default=160_000 if ON_GPU else 8192)
+    parser.add_argument("--epochs", type=int, default=3 if ON_GPU else 2)
+    parser.add_argument("--payloads", type=Path)
+    options = parser.parse_args()
+    payloads, features = inputs(options)
+    print(f"{options.epochs} epochs on {torch.cuda.get_device_name() if ON_GPU else 'one thread'}")
+    print(f"{'seconds':18}{'plain':>8}{'netrep':>8}{'ratio':>7}")
+    ratios, datasets = [], {}
+    for name in options.networks:
+        parts = payloads if name in plain_networks.PLAIN else features
+        if id(parts) not in datasets:
+            datasets[id(parts)] = [as_dataset(*part) for part in parts]
+        few = [(rows[:64], y[:64]) for rows, y in parts]  # so that neither pays for loading code
+        plain(name, [as_dataset(*part) for part in few], 1, 0)
+        ours(name, few, 1)
+        a = min(
+            seconds(plain, name, datasets[id(parts)], options.epochs, workers)
+            for workers in ([0, 8] if ON_GPU else [0])
+        )
+        b = seconds(ours, name, parts, options.epochs)
         ratios.append(a / b)
-        print(f"{name:12}{EPOCHS * cut / a:8,.0f}{EPOCHS * cut / b:8,.0f}{a / b:7.2f}", flush=True)
+        print(f"{name:18}{a:8.2f}{b:8.2f}{a / b:7.2f}", flush=True)
     print(f"geometric mean {geometric_mean(ratios):.2f}")
+    if ON_GPU and "cnn" in options.networks:
+        print(f"cnn, 30 epochs: {seconds(ours, 'cnn', payloads, 30):.1f} seconds")
 
 
 if __name__ == "__main__":
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # CPU seconds say nothing of a GPU
-    torch.set_num_threads(1)
+    if not ON_GPU:
+        torch.set_num_threads(1)
     warnings.simplefilter("ignore")
     logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    main()

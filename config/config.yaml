@@ -3,6 +3,13 @@
 data_dir: data # published datasets lie in data/<name>/ under their own file names
 run: [grid] # the studies that run when none is named
 
+# For --profile slurm. What is left out, netrep asks Slurm for.
+cluster:
+  account: # your default one
+  partition: # the default one
+  gpu_partition: # `partition` if it has GPUs, or else the first that has; without any, CPUs
+  gpus: true # false: networks train on CPUs
+
 studies:
   grid: &grid # 5 x 5 x 12 models: work for a large machine, and two datasets come by hand
     datasets: [iscx2012, nsl-kdd, kdd99, cse-cic-ids2018, unsw-nb15]
@@ -17,7 +24,7 @@ studies:
   cse-cic-ids2018: {<<: *grid, datasets: [cse-cic-ids2018]}
   unsw-nb15: {<<: *grid, datasets: [unsw-nb15]}
 
-  demo: {<<: *grid, datasets: [demo], epochs: 10} # few epochs, so that it is done in minutes
+  demo: {<<: *grid, datasets: [demo], epochs: 10, trials: 0} # so that it is done in minutes
 
 datasets:
   demo: {format: demo, size: 6000} # synthetic; raise `size` (flows) for a load test

@@ -73,7 +73,7 @@ def plan_of(config, name=None):
 
 
 def one_study(dataset, **study):
-    methods = {"representations": ["handcrafted"], "classifiers": ["extra-trees"]}
+    methods = {"representations": ["handcrafted"], "classifiers": ["extra-trees"], "trials": 0}
     return {
         "datasets": {"own": dataset},
         "studies": {"s": {"datasets": ["own"], **methods, **study}},

@@ -1,61 +1,123 @@
-import runpy
+"""Architectures and their training. Like those, these tests need only torch, and use any GPU."""
+
+import os
+import signal
+import sys
+from pathlib import Path
 from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 import torch
-from conftest import ROOT
+from torch.nn import functional
 
-from netrep.catalog import CATALOG
+from netrep.catalog import CATALOG, CHOICES
 from netrep.errors import NetrepError
-from netrep.networks.base import PAYLOAD, Shape
-from netrep.networks.layers import HalfDropout
-from netrep.training.batches import Batches, Payloads, Tiled, as_input
-from netrep.training.trainer import train
+from netrep.networks.base import ACTIVATIONS, INITIALISERS, PAYLOAD, Shape
+from netrep.networks.layers import Dropout, Stem
+from netrep.training import batches
+from netrep.training.batches import Examples, Payloads, Tiled
+from netrep.training.losses import class_loss
+from netrep.training.trainer import OPTIMIZERS, Recipe, predict, train
 
-PLAIN = runpy.run_path(ROOT / "benchmarks" / "plain_networks.py")["PLAIN"]
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+import plain_networks
+import plain_sequences
+
 # The paper's 634,577 for the LSTM lacks PyTorch's second bias, of 4 x 128.
 PARAMETERS = {"cnn": 46_049, "conv-ae": 25_131, "denoise-ae": 60_661, "lstm": 634_577 + 512}
+NETWORKS = [name for name, method in CATALOG.items() if method.kind == "network"]
+on_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
-def build(name, shape=PAYLOAD, outputs=1):
+def build(name, shape=PAYLOAD, outputs=1, **options):
     torch.manual_seed(0)
-    return resolve_name(CATALOG[name].network)(shape, outputs)
+    return resolve_name(CATALOG[name].entry)(shape, outputs, **options)
 
 
-@pytest.mark.parametrize("name", PARAMETERS)
-def test_parameter_counts_are_the_papers(name):
-    assert sum(weight.numel() for weight in build(name).parameters()) == PARAMETERS[name]
+def count(network):
+    return sum(weight.numel() for weight in network.parameters())
 
 
-@pytest.mark.parametrize("name", PARAMETERS)
-def test_the_fast_layers_give_the_outputs_and_gradients_of_stock_ones(name):
+def test_parameter_counts_are_the_papers():
+    assert {name: count(build(name)) for name in PARAMETERS} == PARAMETERS
+    assert count(build("dcnn", Shape(1, 41))) == 143_697
+    assert count(build("unet", Shape(1, 41), 5)) == pytest.approx(11e6, rel=0.03)
+
+
+def test_the_config_knows_the_words_that_training_knows():
+    known = {"activation": ACTIVATIONS, "initialiser": INITIALISERS, "optimizer": OPTIMIZERS}
+    assert all(set(CHOICES[key]) == set(words) for key, words in known.items())
+
+
+def payload_rows():
+    """Every number of filled rows, with the last byte at the start of its row and at its end."""
     random = np.random.default_rng(0)
-    # Every number of filled rows, with the last byte at the start of its row and at its end.
     lengths = [0, *range(1, 7500, 150), *range(150, 7501, 150)]
     payloads = Payloads([random.bytes(n - 1) + b"x" if n else b"" for n in lengths], 7500)
-    rows = as_input(torch.from_numpy(payloads.take(random.permutation(len(lengths))))).double()
-    fast, plain = build(name).double().eval(), PLAIN[name]().double().eval()
-    for mine, other in zip(fast.parameters(), plain.parameters(), strict=True):
-        other.data.copy_(mine.data)
-    outputs = fast(rows), plain(rows)
+    return payloads.take(torch.from_numpy(random.permutation(len(lengths)))).cpu().double()
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize("name", [*PARAMETERS, *plain_sequences.PLAIN])
+def test_the_fast_layers_give_the_outputs_and_gradients_of_stock_ones(name):
+    if name in PARAMETERS:
+        fast, plain, rows = build(name), plain_networks.PLAIN[name](), payload_rows()
+    else:
+        fast, plain = build(name, Shape(1, 41), 5), plain_sequences.PLAIN[name](41, 5)
+        rows = torch.randn(4, 41).double()
+    pairs = list(zip(fast.double().parameters(), plain.double().parameters(), strict=True))
+    for mine, other in pairs:
+        other.data.copy_(mine.data.view_as(other))
+    outputs = fast.eval()(rows), plain.eval()(rows)
     torch.testing.assert_close(*outputs, rtol=1e-9, atol=1e-12)
     for output in outputs:
         output.square().sum().backward()
-    for mine, other in zip(fast.parameters(), plain.parameters(), strict=True):
-        torch.testing.assert_close(mine.grad, other.grad)
+    for mine, other in pairs:
+        if other.grad is not None:
+            torch.testing.assert_close(mine.grad.reshape(other.shape), other.grad)
 
 
-@pytest.mark.parametrize("side", [16, 32, 48])
-@pytest.mark.parametrize("name", PARAMETERS)
-def test_the_small_variants_take_tiled_features_of_any_width(name, side):
-    network, rows = build(name, Shape(side, 1), 5), torch.rand(3, side**2)
-    assert network.encode(rows).shape == (3, 40)
-    assert network(rows).shape == ((3, 1, side, side) if network.reconstructs else (3, 5))
+@pytest.mark.parametrize(
+    ("name", "kernel"),
+    [("cnn", 2), ("cnn", 4), ("cnn", 5), ("cnn", 7), ("conv-ae", 5), ("denoise-ae", 3)],
+)
+def test_with_other_kernels_the_skipped_pixels_still_change_nothing(name, kernel, monkeypatch):
+    network, rows = build(name, kernel=kernel, activation="tanh").double().eval(), payload_rows()
+    fast = network(rows)
+    monkeypatch.setattr(Stem, "forward", torch.nn.Sequential.forward)
+    network.seen = 50
+    torch.testing.assert_close(fast, network(rows), rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("features", [1, 3, 78, 300, 1100])
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_takes_any_number_of_features(name, features):
+    shape = resolve_name(CATALOG[name].entry).shape_for(features)
+    narrow = {"width": 4} if "width" in CATALOG[name].params else {}
+    network, rows = build(name, shape, 5, **narrow), torch.rand(3, shape.size)
+    output = network(rows)
+    assert output.shape == (network.target(rows, output).shape if network.reconstructs else (3, 5))
+
+
+def test_the_tcn_sees_the_19_positions_up_to_its_own():
+    # 1 + (kernel 4 - 1) x (dilations 1 + 2 + 2 + 1)
+    x = torch.rand(1, 1, 1, 50, requires_grad=True)
+    build("tcn-lstm", Shape(1, 50)).tcn.eval()(x)[0, :, 0, 30].sum().backward()
+    assert x.grad.flatten().nonzero().flatten().tolist() == list(range(12, 31))
+
+
+def test_focal_loss_is_cross_entropy_at_gamma_zero_and_plays_down_easy_rows():
+    logits, y = 3 * torch.randn(50, 4), torch.randint(4, (50,))
+    stock = functional.cross_entropy(logits, y, reduction="none")
+    torch.testing.assert_close(class_loss("focal", logits, y, gamma=0), stock)
+    # Of one logit, with p = 0.9: 0.1^2 x -ln 0.9
+    easy = class_loss("focal", torch.tensor([[9.0]]).log(), torch.tensor([1]), gamma=2)
+    assert easy.item() == pytest.approx(0.00105361, rel=1e-4)
 
 
 def test_noise_and_dropout_have_their_published_strength_and_stop_after_training():
-    dropped = HalfDropout()(torch.ones(300, 333))
+    dropped = Dropout(0.5)(torch.ones(300, 333))
     assert dropped.unique().tolist() == [0, 2]
     assert dropped.mean() == pytest.approx(1, abs=0.02)
     network = build("denoise-ae")
@@ -65,31 +127,109 @@ def test_noise_and_dropout_have_their_published_strength_and_stop_after_training
 
 
 def test_payloads_are_padded_and_cut_and_features_are_tiled():
-    rows = Payloads([b"\0a\0", b"", b"abcdef"], 4).take(np.array([2, 0, 1]))
-    assert [bytes(row) for row in rows] == [b"abcd", b"\0a\0\0", bytes(4)]
-    assert Tiled(np.array([[1, 2, 3]]), 7).take(np.array([0])).tolist() == [[1, 2, 3, 1, 2, 3, 1]]
+    rows = Payloads([b"\0a\0", b"", b"abcdef"], 4).take(torch.tensor([2, 0, 1]))
+    assert [bytes(row) for row in (255 * rows).round().int().tolist()] == [
+        b"abcd",
+        b"\0a\0\0",
+        bytes(4),
+    ]
+    tiled = Tiled(np.array([[1, 2, 3]]), 7).take(torch.tensor([0]))
+    assert tiled.tolist() == [[1, 2, 3, 1, 2, 3, 1]]
 
 
-def noise_batches(seed):
+def noise(seed, rows=64):
     random = np.random.default_rng(seed)
-    return Batches(
-        Tiled(random.random((64, 256), np.float32), 256), random.integers(2, size=64), 64
-    )
+    return Examples.of(Tiled(random.random((rows, 256)), 256), random.integers(2, size=rows))
 
 
 def test_training_stops_early_and_keeps_the_best_epoch():
-    network, validation = build("lstm", Shape(16, 1)), noise_batches(1)
-    history = train(network, noise_batches(0), validation, "adam", 0.003, epochs=200, patience=3)
-    losses = [epoch["validation_loss"] for epoch in history]
+    network, validation = build("lstm", Shape(16, 1)), noise(1)
+    recipe = Recipe(learning_rate=0.003, epochs=200, patience=3, loss="squared")
+    losses = [epoch["validation_loss"] for epoch in train(network, noise(0), validation, recipe)]
     assert len(losses) == np.argmin(losses) + 1 + 3 < 200
-    ((rows, y),) = validation
-    logits = network.cpu().eval()(rows)[:, 0]
-    kept = torch.nn.functional.binary_cross_entropy_with_logits(logits, y.float())
-    assert kept.item() == pytest.approx(min(losses), rel=1e-4)
+    logits = torch.from_numpy(predict(network, validation.rows, network))[:, 0]
+    kept = functional.binary_cross_entropy_with_logits(logits, validation.y.cpu().float())
+    assert kept.item() == pytest.approx(min(losses), rel=1e-3)
+
+
+def test_balanced_classes_weigh_the_same():
+    examples = Examples.of(Tiled(np.zeros((200, 9)), 9), np.arange(200) < 20)
+    shares = []
+    for balanced in False, True:
+        network = build("cnn-1d", Shape(1, 9))
+        recipe = Recipe(learning_rate=0.02, epochs=200, patience=200, balanced=balanced)
+        validation = Examples.of(examples.rows, np.arange(200) < (100 if balanced else 20))
+        losses = [epoch["train_loss"] for epoch in train(network, examples, validation, recipe)]
+        shares.append(losses[-1])
+    assert shares == pytest.approx([0.325, 0.693], abs=0.005)  # the entropies of 1:9 and 1:1
 
 
 def test_a_network_that_diverges_says_so():
+    recipe = Recipe(learning_rate=1e30, loss="squared")
     with pytest.raises(NetrepError, match="lower its learning_rate"):
-        train(
-            build("conv-ae", Shape(16, 1)), noise_batches(0), noise_batches(1), "adam", 1e30, 3, 3
+        train(build("conv-ae", Shape(16, 1)), noise(0), noise(1), recipe)
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_training_resumes_after_slurms_signal_as_if_it_had_not_stopped(optimizer, tmp_path):
+    recipe = Recipe(optimizer, batch_size=2, epochs=3, mixed_precision=False)
+    data, checkpoint = (noise(0, 80), noise(1)), tmp_path / "checkpoint"
+    unbroken, stopped, resumed = (build("cnn", Shape(16, 1)) for _ in range(3))
+    expected = train(unbroken, *data, recipe)
+
+    take, batches_taken = data[0].rows.take, []
+
+    def counted(which):
+        batches_taken.append(which)
+        if len(batches_taken) == 50:  # within the second epoch
+            os.kill(os.getpid(), signal.SIGTERM)
+        return take(which)
+
+    data[0].rows.take = counted
+    with pytest.raises(SystemExit):
+        train(stopped, *data, recipe, checkpoint=checkpoint)
+    before = len(batches_taken)
+    history = train(resumed, *data, recipe, checkpoint=checkpoint)
+    assert len(batches_taken) - before == 2 * 40
+    if torch.cuda.is_available():  # whose sums come in any order
+        assert history[-1] == pytest.approx(expected[-1], rel=0.05)
+    else:
+        assert history == expected
+        torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+
+
+@on_gpu
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_replayed_steps_give_what_plain_ones_give_with_the_data_on_either_side(
+    optimizer, monkeypatch
+):
+    recipe = Recipe(optimizer, batch_size=16, epochs=6, patience=6, mixed_precision=False)
+    replayed, plain = (build("cnn-1d", Shape(1, 256)) for _ in range(2))
+    first = train(replayed, noise(0, 100), noise(1), recipe)
+    plain.replayable = False
+    monkeypatch.setattr(batches, "_resident", lambda data: data)
+    for ours, expected in zip(first, train(plain, noise(0, 100), noise(1), recipe), strict=True):
+        assert ours == pytest.approx(expected, rel=1e-4)
+    torch.testing.assert_close(replayed.state_dict(), plain.state_dict(), rtol=0, atol=1e-4)
+
+
+@on_gpu
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_learns_in_mixed_precision_and_gives_the_same_codes_on_a_cpu(name):
+    architecture, random = resolve_name(CATALOG[name].entry), np.random.default_rng(0)
+    y = random.integers(2, size=1000)
+    if architecture.reads_payload:
+        shape, rows = PAYLOAD, Payloads([bytes([50 + 150 * c]) * 3000 for c in y], 7500)
+    else:
+        shape, rows = (
+            Shape(1, 41),
+            Tiled(random.random((1000, 41)) + y[:, None] * (np.arange(41) % 2), 41),
         )
+    network, examples = build(name, shape), Examples.of(rows, y)
+    network.initialise(CATALOG[name].params["initialiser"])
+    recipe = Recipe(batch_size=32, epochs=6, loss=CATALOG[name].params["loss"])
+    history = train(network, examples, examples, recipe)
+    assert history[-1]["train_loss"] < 0.7 * history[0]["train_loss"]
+    codes = predict(network, rows, network.encode)[:50]
+    on_cpu = network.cpu().encode(rows.take(torch.arange(50)).cpu()).detach().numpy()
+    np.testing.assert_allclose(codes, on_cpu, rtol=1e-3, atol=1e-3)

@@ -1,5 +1,10 @@
 # Snakemake loads this by itself, and it overrides --profile. So it names no executor and no cores.
 keep-going: true # one failing model does not cost the others
-rerun-incomplete: true
+# A job's folder is whole or absent. So whatever is there counts, though its run was killed or
+# another job of its bundle failed.
+ignore-incomplete: true
+keep-incomplete: true
+# Code, settings and library versions are in the folders' names, each for its own jobs alone.
+rerun-triggers: [mtime]
 scheduler: greedy # the solver takes longer than most jobs
 quiet: [rules, host]

@@ -10,28 +10,59 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Method:
-    kind: Literal["representation", "classifier"]
+    # A network is either of the first two. A committee joins other classifiers' scores. What a
+    # user's own class is, its file and its place in a study tell.
+    kind: Literal["representation", "classifier", "network", "committee", "own"]
     entry: str
     summary: str
     params: dict[str, Any]
     paper: dict[str, Any] = field(default_factory=dict)  # replaces params under that protocol
-    network: str | None = None
+    space: dict[str, Any] = field(default_factory=dict)  # from the config
+
+    def can_be(self, role: str) -> bool:
+        kind = "classifier" if self.kind == "committee" else self.kind
+        return kind in (role, "network", "own")
 
 
+TARGET_ENCODINGS = ("cross-fitted", "leave-one-out")
 # For settings that take one of a few words, so that a typo is found before any job starts.
 CHOICES = {
-    "scaling": ("zscore", "iqr", "log-minmax"),
-    "encoding": ("cross-fitted", "leave-one-out"),
-    "optimizer": ("adam", "adadelta"),
-    "initialiser": ("he-uniform", "glorot-uniform", "normal"),
+    "scaling": "zscore iqr minmax log-minmax log-zscore unit-norm".split(),
+    "encoding": [
+        *TARGET_ENCODINGS,
+        *"backward-difference base-n binary hashing helmert one-hot ordinal polynomial sum".split(),
+    ],
+    "optimizer": "adam adadelta adamax rmsprop".split(),
+    "initialiser": "he-uniform he-normal lecun-uniform glorot-uniform glorot-normal normal".split(),
+    "loss": "cross-entropy focal squared absolute huber".split(),
+    "activation": "relu elu tanh softsign sigmoid".split(),
+    "dense_activation": "relu elu tanh softsign sigmoid".split(),
+    "unit": "gaussian multiquadric tanh".split(),
+    "rule": "majority mean max".split(),
+}
+# A network takes these only as a representation, or only as a classifier.
+ONLY_AS: dict[str, dict[str, Any]] = {
+    "representation": {"scaling": "log-minmax", "encoding": "cross-fitted"},
+    "classifier": {"max_rows": None},
+}
+TRAINING = {
+    "optimizer": "adam",
+    "learning_rate": 0.001,
+    "initialiser": "glorot-uniform",
+    "loss": "cross-entropy",
+    "focal_gamma": 2.0,
+    "balanced": False,
+    "batch_size": 256,
+    "patience": 5,
+    "mixed_precision": True,
+    **ONLY_AS["representation"],
+    **ONLY_AS["classifier"],
 }
 
 
-def _network(network: str, summary: str, params: dict[str, Any], **paper: Any) -> Method:
-    shared = {"optimizer": "adam", "batch_size": 256, "patience": 5, "encoding": "cross-fitted"}
-    entry = "netrep.representations.learned:Learned"
-    paper["encoding"] = "leave-one-out"
-    return Method("representation", entry, summary, shared | params, paper, network)
+def _network(entry: str, summary: str, paper: dict[str, Any], **params: Any) -> Method:
+    paper = paper | {"encoding": "leave-one-out"}
+    return Method("network", f"netrep.networks.{entry}", summary, TRAINING | params, paper)
 
 
 def _classifier(entry: str, summary: str, **params: Any) -> Method:
@@ -39,8 +70,12 @@ def _classifier(entry: str, summary: str, **params: Any) -> Method:
     return Method("classifier", entry, summary, {"max_rows": None} | params)
 
 
-# Naseer et al. (2020): networks as in Table 5, classifiers as in Table 8. Adadelta at the published
-# rates barely moves the weights, so the strict protocol takes Adam; docs/methods.md has the rest.
+def _vote(rule: str, summary: str) -> Method:
+    params = {"rule": rule, "ranks": [1, 2, 3], "among": None}
+    return Method("committee", "netrep.classifiers.voting:Vote", summary, params)
+
+
+# docs/methods.md gives each one's source, and where it departs from that.
 CATALOG = {
     "handcrafted": Method(
         "representation",
@@ -50,30 +85,130 @@ CATALOG = {
         {"encoding": "leave-one-out"},
     ),
     "cnn": _network(
-        "netrep.networks.cnn:CNN",
+        "cnn:CNN",
         "Supervised convolutional network",
-        {"learning_rate": 0.01, "initialiser": "he-uniform"},
+        {},
+        learning_rate=0.01,
+        initialiser="he-uniform",
+        kernel=3,
+        activation="relu",
+        dense_activation="tanh",
+        dropout=0.5,
     ),
+    # Adadelta at the published rates barely moves the weights, so the strict protocol takes Adam.
     "lstm": _network(
-        "netrep.networks.lstm:LSTM",
+        "lstm:LSTM",
         "Supervised recurrent network",
-        {"learning_rate": 0.003, "initialiser": "glorot-uniform"},
-        optimizer="adadelta",
-        learning_rate=0.05,
+        {"optimizer": "adadelta", "learning_rate": 0.05},
+        learning_rate=0.003,
+        units=128,
+        dense_activation="tanh",
+        dropout=0.5,
     ),
     "conv-ae": _network(
-        "netrep.networks.conv_ae:ConvAE",
+        "conv_ae:ConvAE",
         "Convolutional autoencoder",
-        {"learning_rate": 0.003, "initialiser": "glorot-uniform"},
-        optimizer="adadelta",
-        learning_rate=0.01,
+        {"optimizer": "adadelta", "learning_rate": 0.01},
+        learning_rate=0.003,
+        loss="squared",
+        kernel=3,
+        activation="relu",
     ),
     "denoise-ae": _network(
-        "netrep.networks.denoise_ae:DenoiseAE",
+        "denoise_ae:DenoiseAE",
         "Denoising autoencoder",
-        {"learning_rate": 0.003, "initialiser": "normal"},
+        {"optimizer": "adadelta", "learning_rate": 0.001},
+        learning_rate=0.003,
+        initialiser="normal",
+        loss="squared",
+        kernel=5,
+        activation="relu",
+        dense_activation="relu",
+        noise=0.25,
+    ),
+    "dcnn": _network(
+        "dcnn:DCNN",
+        "Convolutional network on tiled features",
+        {},
         optimizer="adadelta",
-        learning_rate=0.001,
+        learning_rate=1.0,
+        initialiser="he-normal",
+        loss="squared",
+        batch_size=64,
+        kernel=2,
+        activation="softsign",
+        dropout=0.5,
+    ),
+    "tcn-lstm": _network(
+        "tcn_lstm:TCNLSTM",
+        "Temporal convolutions beside an LSTM, with focal loss",
+        {},
+        loss="focal",
+        batch_size=512,
+        width=64,
+        kernel=4,
+        activation="relu",
+        dropout=0.3,
+    ),
+    "unet": _network(
+        "unet:UNet",
+        "U-Net along the features",
+        {},
+        learning_rate=0.0001,
+        initialiser="he-normal",
+        batch_size=512,
+        width=64,
+        kernel=3,
+        activation="relu",
+        dropout=0.5,
+    ),
+    "cnn-1d": _network(
+        "cnn_1d:CNN1D",
+        "Two small convolutions along the features",
+        {"learning_rate": 0.001},
+        learning_rate=0.01,
+        batch_size=512,
+        kernel=7,
+        activation="sigmoid",
+    ),
+    "fcn": _network(
+        "fcn:FCN",
+        "Fully convolutional network",
+        {},
+        batch_size=512,
+        width=128,
+        kernel=8,
+        activation="relu",
+    ),
+    "attention-encoder": _network(
+        "attention_encoder:AttentionEncoder",
+        "Convolutions with attention",
+        {"learning_rate": 0.00001},
+        learning_rate=0.0003,
+        batch_size=512,
+        width=128,
+        kernel=5,
+        dropout=0.2,
+    ),
+    "rnn": _network(
+        "rnn:RNN",
+        "Two plain recurrent layers",
+        {},
+        loss="squared",
+        batch_size=512,
+        units=64,
+        dropout=0.2,
+    ),
+    "dca": _network(
+        "dca:DCA",
+        "Deep autoencoder, convolution and attention",
+        {},
+        learning_rate=0.01,
+        width=64,
+        kernel=3,
+        activation="relu",
+        dense_activation="sigmoid",
+        l2=0.00001,
     ),
     "decision-tree": _classifier(
         "sklearn.tree:DecisionTreeClassifier",
@@ -82,6 +217,7 @@ CATALOG = {
         max_depth=10,
         max_features=None,
         min_samples_leaf=1,
+        ccp_alpha=0.0,
         class_weight=None,
     ),
     "random-forest": _classifier(
@@ -92,6 +228,17 @@ CATALOG = {
         max_depth=5,
         max_features="sqrt",
         class_weight=None,
+    ),
+    "ordered-forest": _classifier(
+        "netrep.classifiers.ordered_forest:OrderedForest",
+        "A random forest whose ties go to the first feature",
+        n_estimators=100,
+        criterion="entropy",
+        max_depth=None,
+        max_features="log2",
+    ),
+    "naive-bayes": _classifier(
+        "sklearn.naive_bayes:GaussianNB", "Gaussian naive Bayes", var_smoothing=1e-9
     ),
     "qda": _classifier(
         "netrep.classifiers.qda:QDA", "Quadratic discriminant analysis", reg_param=0.01
@@ -124,6 +271,7 @@ CATALOG = {
         max_iter=-1,
         max_rows=20_000,
     ),
+    "linear-svm": _classifier("sklearn.svm:LinearSVC", "Linear support vector machine", C=1.0),
     "extra-trees": _classifier(
         "sklearn.ensemble:ExtraTreesClassifier",
         "Extremely randomised trees",
@@ -151,12 +299,30 @@ CATALOG = {
         early_stopping=False,
     ),
     "elm-mlp": _classifier(
-        "netrep.classifiers.elm:MLPELM", "Extreme learning machine, projections", n_hidden=256
+        "netrep.classifiers.elm:MLPELM",
+        "Extreme learning machine, projections",
+        n_hidden=256,
+        unit="gaussian",
     ),
     "elm-rbf": _classifier(
-        "netrep.classifiers.elm:RBFELM", "Extreme learning machine, multiquadrics", n_hidden=256
+        "netrep.classifiers.elm:RBFELM",
+        "Extreme learning machine, distances",
+        n_hidden=256,
+        unit="multiquadric",
     ),
     "elm-grbf": _classifier(
         "netrep.classifiers.elm:GRBFELM", "Extreme learning machine, generalised RBF", n_hidden=256
     ),
+    "best-first": _classifier(
+        "netrep.classifiers.selection:Selected",
+        "Another classifier, on the features that a best-first search selects",
+        classifier="decision-tree",
+        search_rows=10_000,
+        folds=5,
+        patience=5,
+        budget=1000,
+    ),
+    "vote-majority": _vote("majority", "The class that most of the best three classifiers name"),
+    "vote-mean": _vote("mean", "The best three classifiers' mean probability"),
+    "vote-max": _vote("max", "The highest probability among the best three classifiers"),
 }

@@ -1,5 +1,6 @@
 """The `netrep` command. Each subcommand imports what it needs, so that the others start fast."""
 
+import getpass
 import logging
 import os
 import select
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from netrep.errors import NetrepError, some
-from netrep.layout import FOLDERS, MLFLOW, STUDIES
+from netrep.layout import FOLDERS, MLFLOW, STUDIES, WORK
 
 if TYPE_CHECKING:
     from netrep.config import Config
@@ -41,7 +42,7 @@ MLFLOW_DEFAULTS = {
 )
 def run(context: typer.Context, configfile: ConfigFile = None) -> None:
     """Run the named studies, or those under `run:`, in this folder."""
-    from itertools import takewhile
+    from itertools import pairwise, takewhile
 
     from netrep.config import shipped_root
 
@@ -52,6 +53,11 @@ def run(context: typer.Context, configfile: ConfigFile = None) -> None:
                 config.study(name)
     if not any(word.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for word in options):
         options += ["--cores", "all"]
+    options = [word for option in options for word in _parted(option)]
+    for at, (option, name) in enumerate(pairwise(options), 1):
+        shipped = shipped_root() / "profiles" / name
+        if option == "--profile" and not Path(name).exists() and shipped.is_dir():
+            options[at] = str(shipped)
     if configfile:  # last, or Snakemake would read the studies' names as more files
         options += ["--configfile", str(configfile)]
     _become("snakemake", "--snakefile", str(shipped_root() / "Snakefile"), *options)
@@ -98,8 +104,13 @@ def list_names(configfile: ConfigFile = None) -> None:
     config = _config(configfile)
     catalog = config.catalog()
     sections = {
-        f"{kind.capitalize()}s": {n: m.summary for n, m in catalog.items() if m.kind == kind}
-        for kind in ("representation", "classifier")
+        title: {name: method.summary for name, method in catalog.items() if method.kind in kinds}
+        for title, kinds in {
+            "Representations": ["representation"],
+            "Classifiers": ["classifier", "committee"],
+            "Networks, as either": ["network"],
+            "Your own": ["own"],
+        }.items()
     }
     sections["Datasets"] = {
         name: "Synthetic traffic" if data.format == "demo" else some(data.files, 2)
@@ -112,9 +123,9 @@ def list_names(configfile: ConfigFile = None) -> None:
         for name, study in config.studies.items()
     }
     for title, entries in sections.items():
-        print(title)
+        print(title, end="\n" if entries else ": none\n")
         for name, summary in entries.items():
-            print(f"  {name:<20} {summary.replace('{data_dir}', config.data_dir)}")
+            print(f"  {name:<24} {summary.replace('{data_dir}', config.data_dir)}")
 
 
 @app.command()
@@ -122,13 +133,16 @@ def publish(follow: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
     """Bring MLflow up to date with the results in this folder."""
     for name, value in MLFLOW_DEFAULTS.items():
         os.environ.setdefault(name, value)
-    from netrep import tracking
+    from netrep.tracking import publisher
 
     if follow:
         _follow()
-    runs = tracking.publish()
+    runs = publisher.publish()
     where = "the server at MLFLOW_TRACKING_URI" if _has_server() else f"{MLFLOW}; see `netrep ui`"
-    print(f"MLflow has {runs['models']} models and {runs['networks']} networks, in {where}")
+    searches = f", with {runs['searches']} searches" if runs["searches"] else ""
+    print(
+        f"MLflow has {runs['models']} models and {runs['networks']} networks{searches}, in {where}"
+    )
 
 
 @app.command()
@@ -141,8 +155,10 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     except OSError as error:
         raise NetrepError(f"Cannot use port {port} ({error.strerror}): change --port.") from None
     publish()
-    from netrep.tracking import ranking_page
+    from netrep.tracking.publisher import ranking_page
 
+    tunnel = f"ssh -L {port}:127.0.0.1:{port} {getpass.getuser()}@{socket.gethostname()}"
+    print(f"If this is a login node, first run on your own machine: {tunnel}")
     print(f"Open http://127.0.0.1:{port}{ranking_page()}\nStop with Ctrl-C.", flush=True)
     store = ["--backend-store-uri", f"sqlite:///{MLFLOW}", "--no-serve-artifacts"]
     store += ["--default-artifact-root", str(MLFLOW.with_name("artifacts"))]
@@ -154,16 +170,21 @@ def _follow() -> None:
     """Publishes new results until standard input closes. The last pass reports any problem."""
     from contextlib import suppress
 
-    from netrep import tracking
+    from netrep.tracking import publisher
 
     published = None
     while not select.select([sys.stdin], [], [], 15)[0]:
-        folders = [FOLDERS["represent"], FOLDERS["classify"], str(STUDIES)]
-        found = {path for folder in folders for path in Path(folder).glob("[!.]*")}
+        folders = [Path(FOLDERS["represent"]), Path(FOLDERS["classify"])]
+        folders += [*STUDIES.glob("*/"), *WORK.glob("search/*/")]
+        found = {path for folder in folders for path in folder.glob("[!.]*")}
         if found != published:
-            with suppress(NetrepError, FileNotFoundError):  # a job may replace a folder meanwhile
-                tracking.publish()
+            with suppress(NetrepError, OSError):  # a job may replace a folder meanwhile
+                publisher.publish()
                 published = found
+
+
+def _parted(option: str) -> list[str]:
+    return option.split("=", 1) if option.startswith("--profile=") else [option]
 
 
 def _has_server() -> bool:

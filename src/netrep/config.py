@@ -1,7 +1,5 @@
 """The typed settings: a user's config on top of the shipped one."""
 
-import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,52 +8,38 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    NonNegativeInt,
     PositiveInt,
     model_validator,
 )
 
-from netrep.catalog import CATALOG, CHOICES, Method
+from netrep.catalog import CATALOG, Method
 from netrep.errors import NetrepError, suggest
+from netrep.records import QUALITY
 from netrep.rules import Rule, check_zone
-from netrep.settings import Settings, check_choice, validate
+from netrep.settings import (
+    Name,
+    Seed,
+    Settings,
+    Share,
+    SomeTexts,
+    Texts,
+    as_list,
+    check_choice,
+    distinct,
+    validate,
+)
+from netrep.variants import Space, Variant, check_space, with_space
 
-RULES = "all download generate meter label read split represent classify plan evaluate".split()
+RULES = (
+    "all download generate meter label read split search represent classify plan evaluate".split()
+)
+SECTIONS = ("datasets", "methods", "spaces", "studies", "published")
 
 
 def shipped_root() -> Path:
     """Where the Snakefile is: inside an installed package, or else above it in a checkout."""
     package = Path(__file__).parent
     return package / "shipped" if (package / "shipped").is_dir() else package.parents[1]
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _distinct(values: list[Any]) -> list[Any]:
-    return list(dict.fromkeys(values))
-
-
-def _name(name: str) -> str:
-    # Names become folders, Snakemake's targets, MLflow's keys and cells of metrics.csv.
-    if not (
-        name[:1].isalnum() and len(name) <= 80 and all(c.isalnum() or c in "_+.-" for c in name)
-    ):
-        raise ValueError("a name starts with a letter or digit, and has only those and _ + . -")
-    return name
-
-
-def _number(value: Any) -> Any:
-    """YAML reads 1e-3 as text."""
-    return float(value) if re.fullmatch(r"[\d.]+e[-+]?\d+", str(value), re.I) else value
-
-
-Name = Annotated[str, AfterValidator(_name)]
-Texts = Annotated[list[str], BeforeValidator(_as_list), AfterValidator(_distinct)]
-SomeTexts = Annotated[Texts, Field(min_length=1)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Flows(Settings):
@@ -114,6 +98,7 @@ class Dataset(Settings):
     continuous: bool = False
     drop: Texts = []
     keep: Texts = []
+    drop_rows: Annotated[list[Literal["incomplete", "duplicates"]], BeforeValidator(as_list)] = []
     text: Texts = []
     decimal: Literal[".", ","] | None = None
     sample: Annotated[PositiveInt | Sample | None, BeforeValidator(_sample)] = None
@@ -127,7 +112,7 @@ class Dataset(Settings):
             "table": ({"files", "labels"}, {"test", "text", "decimal"}),
             "demo": (set(), {"size", "seed", "flows"}),
         }.get(self.format, ({"files"}, {"test", "labels"}))
-        allowed |= needed | {"format", "normal", "drop", "keep", "sample"}
+        allowed |= needed | {"format", "normal", "drop", "keep", "drop_rows", "sample"}
         for key in sorted(needed):
             if not getattr(self, key):
                 raise ValueError(f"format {self.format} needs `{key}`; add it.")
@@ -145,37 +130,12 @@ class Dataset(Settings):
         return self
 
 
-class Variant(Settings):
-    base: str
-    params: dict[str, Annotated[Any, BeforeValidator(_number)]] = {}
-
-    @model_validator(mode="after")
-    def _fits_base(self) -> Self:
-        if self.base not in CATALOG:
-            raise ValueError(f"unknown method '{self.base}'; {suggest(self.base, CATALOG)}")
-        known = CATALOG[self.base].params
-        for key, value in self.params.items():
-            if key not in known:
-                raise ValueError(f"{self.base} has no setting '{key}'; {suggest(key, known)}")
-            check_choice(key, value, CHOICES.get(key, [value]))
-        return self
-
-    def method(self) -> Method:
-        base = CATALOG[self.base]
-        return replace(
-            base,
-            summary=f"Variant of {self.base}",
-            params=base.params | self.params,
-            paper=base.paper | self.params,
-        )
-
-
 class Split(Settings):
     by: Literal["auto", "files", "time", "groups", "random"] = "auto"
     validation: Share = 0.15
     test: Share = 0.2
     seed: Seed = 0
-    folds: Literal[1] = 1
+    folds: int = Field(default=1, ge=1, le=100)
 
     @model_validator(mode="after")
     def _leaves_training(self) -> Self:
@@ -189,23 +149,47 @@ class Study(Settings):
     representations: SomeTexts
     classifiers: SomeTexts
     task: Literal["binary", "multiclass"] = "binary"
-    protocol: Literal["strict", "paper"] = "strict"
+    protocol: Literal["strict", "paper", "both"] = "strict"
     split: Split = Split()
     seeds: Annotated[
-        list[Seed], BeforeValidator(_as_list), AfterValidator(_distinct), Field(min_length=1)
+        list[Seed], BeforeValidator(as_list), AfterValidator(distinct), Field(min_length=1)
     ] = [0]
     epochs: PositiveInt = 30
-    trials: NonNegativeInt = 0
+    trials: int = Field(32, ge=0, le=9000)
+    search_seed: Seed = 0
     select_by: Literal[
         "macro_f1", "accuracy", "precision", "recall", "f1", "roc_auc", "average_precision"
     ] = "macro_f1"
     alarm_budget: float = Field(0.01, ge=0, lt=1)
+    published: str | None = None
+
+
+class Figure(Settings):
+    """Published scores. A name that is left out stands for the mean over all of its kind."""
+
+    dataset: str | None = None  # also matches the names that start with it
+    test_set: str | None = None
+    representation: str | None = None
+    classifier: str | None = None
+    scores: dict[str, float]
 
     @model_validator(mode="after")
-    def _has_no_search(self) -> Self:
-        if self.trials:
-            raise ValueError("this version cannot search for settings; set trials: 0.")
+    def _are_metrics(self) -> Self:
+        for name in self.scores:
+            check_choice("a score", name, [*QUALITY, "validation_score", "encoded_width"])
         return self
+
+
+class Published(Settings):
+    source: str
+    figures: list[Figure]
+
+
+class Cluster(Settings):
+    account: str | None = None
+    partition: str | None = None
+    gpu_partition: str | None = None
+    gpus: bool = True
 
 
 class Config(Settings):
@@ -214,10 +198,14 @@ class Config(Settings):
     run: Texts = []
     datasets: dict[Name, Dataset] = {}
     methods: dict[Name, Variant] = {}
+    spaces: dict[Name, Space] = {}
     studies: dict[Name, Study] = {}
+    published: dict[Name, Published] = {}
+    cluster: Cluster = Cluster()
 
     def catalog(self) -> dict[str, Method]:
-        return CATALOG | {name: variant.method() for name, variant in self.methods.items()}
+        built_in = {name: with_space(m, self.spaces.get(name, {})) for name, m in CATALOG.items()}
+        return built_in | {name: v.method(name, self.spaces) for name, v in self.methods.items()}
 
     def study(self, name: str) -> Study:
         if name not in self.studies:
@@ -227,13 +215,26 @@ class Config(Settings):
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
         catalog = self.catalog()
+        networks = [name for name, method in catalog.items() if method.kind in ("network", "own")]
         lists = [("run", self.run, list(self.studies))]
+        lists.append(("spaces", list(self.spaces), [*networks, "default"]))
+        for name in set(self.spaces) & set(networks):
+            check_space(name, catalog[name], self.spaces[name])
+        single = [n for n, m in catalog.items() if m.can_be("classifier") and m.kind != "committee"]
+        for name, method in catalog.items():
+            if method.kind == "committee":
+                lists.append((f"methods.{name}", as_list(method.params["among"] or []), single))
+            elif method.kind == "classifier" and "classifier" in method.params:
+                plain = [n for n in single if "classifier" not in catalog[n].params]
+                lists.append((f"methods.{name}", [method.params["classifier"]], plain))
         for name, study in self.studies.items():
             if name in RULES:
                 raise ValueError(f"'{name}' is a rule of the workflow; rename the study.")
             lists.append((f"studies.{name}.datasets", study.datasets, list(self.datasets)))
+            figures = [study.published] if study.published else []
+            lists.append((f"studies.{name}.published", figures, list(self.published)))
             for kind in ("representation", "classifier"):
-                known = [key for key, method in catalog.items() if method.kind == kind]
+                known = [key for key, method in catalog.items() if method.can_be(kind)]
                 lists.append((f"studies.{name}.{kind}s", getattr(study, f"{kind}s"), known))
         for where, names, known in lists:
             for name in names:
@@ -244,20 +245,22 @@ class Config(Settings):
 
 def load_config(user: dict[str, Any], root: Path | None = None) -> Config:
     """Snakemake would merge key by key, but a dataset or study replaces its namesake whole."""
-    shipped = read_yaml((root or shipped_root()) / "config" / "config.yaml")
-    user = {key: value for key, value in user.items() if value is not None}
-    merged = shipped | user
-    for section in ("datasets", "methods", "studies"):
-        if isinstance(user.get(section), dict):
-            merged[section] = (shipped.get(section) or {}) | user[section]
-    if isinstance(user.get("studies"), dict) and user["studies"] and "run" not in user:
+    folder = (root or shipped_root()) / "config"
+    merged: dict[str, Any] = {}
+    for layer in [*map(read_yaml, sorted(folder.glob("*.yaml"))), user]:
+        for key, value in layer.items():
+            if key in SECTIONS and isinstance(value, dict):
+                merged[key] = merged.get(key, {}) | value
+            elif value is not None:
+                merged[key] = value
+    if isinstance(user.get("studies"), dict) and user["studies"] and user.get("run") is None:
         merged["run"] = list(user["studies"])
     return validate(Config, merged, "In the config")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        settings = yaml.safe_load(path.read_bytes()) or {}
+        settings = yaml.load(path.read_bytes(), yaml.CSafeLoader) or {}
     except OSError as error:
         raise NetrepError(f"Cannot read {path} ({error.strerror}): check its name.") from None
     except yaml.YAMLError as error:

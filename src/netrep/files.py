@@ -1,20 +1,20 @@
 """Outputs that are whole or absent."""
 
+import glob
 import json
-import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a temporary name for a file or folder, which becomes `path` if all goes well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    remove(draft)
+    draft = _draft_of(path)
     try:
         yield draft
         if draft.is_dir() and not draft.is_symlink():
@@ -22,6 +22,19 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         remove(draft)
+
+
+def remove_drafts(folder: Path, name: str = "") -> None:
+    """What killed writers left. Each is renamed first: should its writer still be alive on some
+    other node, it then cannot pass off half a folder as whole.
+    """
+    for draft in folder.glob(f".{glob.escape(name)}*.part"):
+        with suppress(FileNotFoundError):
+            remove(draft.rename(_draft_of(folder / (name or "old"))))
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid4().hex[:8]}.part")
 
 
 def remove(path: Path) -> None:

@@ -14,6 +14,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from netrep.entries import is_file
+from netrep.errors import NetrepError
+
 PACKAGE = Path(__file__).parent
 # They change how a job talks, never what it computes.
 SILENT = {"netrep.errors", "netrep.progress"}
@@ -22,7 +25,10 @@ DISTRIBUTIONS = {
     "dateutil": ("python-dateutil",),
     "_lib_engine": ("nfstream",),
     "pytorch_lightning": ("pytorch-lightning",),
+    "category_encoders": ("category-encoders",),
 }
+# Under --sdm conda, jobs run with these versions and not with the installed ones.
+PINNED: dict[str, str] = {}
 
 
 def digest(value: Any) -> str:
@@ -36,7 +42,11 @@ def code_of(*modules: str) -> dict[str, Any]:
     while waiting:
         module = waiting.pop()
         top = module.partition(".")[0]
-        if top != "netrep":
+        if is_file(module):
+            if module not in hashes:
+                hashes[module], imports = _parse(Path(module).expanduser())
+                waiting += (name for one in imports for name in _beside(module, one) or [one])
+        elif top != "netrep":
             if top not in sys.stdlib_module_names:
                 libraries.update(DISTRIBUTIONS.get(top, (top,)))
         elif module not in hashes and module not in SILENT and (path := _source(module)):
@@ -48,7 +58,50 @@ def code_of(*modules: str) -> dict[str, Any]:
     }
 
 
-_version = cache(metadata.version)
+def is_network(entry: str) -> bool:
+    """Whether a user's class derives from a network, read from its file without running it."""
+    file, _, name = entry.rpartition(":")
+    nodes = list(ast.walk(_tree(Path(file).expanduser())))
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and name in [a.asname or a.name for a in node.names]:
+            real = next(a.name for a in node.names if name == (a.asname or a.name))
+            if files := _beside(file, node.module or ""):
+                return is_network(f"{files[-1]}:{real}")
+            return (node.module or "").startswith(("netrep.networks", "torch"))
+        if isinstance(node, ast.ClassDef) and node.name == name:
+            bases = [ast.unparse(base) for base in node.bases]
+            return any(
+                base.endswith(("Network", ".Module")) or is_network(f"{file}:{base}")
+                for base in bases
+                if base != name
+            )
+    return False
+
+
+@cache
+def _version(name: str) -> str:
+    """Without a build's mark, as in 2.13.0+cpu."""
+    try:
+        return PINNED.get(name) or metadata.version(name).partition("+")[0]
+    except metadata.PackageNotFoundError:  # a user's import, whose package has another name
+        return " ".join(map(metadata.version, metadata.packages_distributions().get(name, [])))
+
+
+def _beside(file: str, module: str) -> list[str]:
+    """The files that an import reaches in the folder of a user's file."""
+    names, folder = module.split("."), Path(file).parent
+    steps = [folder.joinpath(*names[: depth + 1]) for depth in range(len(names))]
+    paths = (path for step in steps for path in (step / "__init__.py", Path(f"{step}.py")))
+    return [str(path) for path in paths if path.expanduser().is_file()]
+
+
+def _tree(path: Path) -> ast.Module:
+    try:
+        return ast.parse(path.read_bytes())
+    except OSError as error:
+        raise NetrepError(f"Cannot read {path} ({error.strerror}): correct `import`.") from None
+    except SyntaxError as error:
+        raise NetrepError(f"{path}, line {error.lineno}: {error.msg}.") from None
 
 
 def _source(module: str) -> Path | None:
@@ -60,7 +113,7 @@ def _source(module: str) -> Path | None:
 @cache
 def _parse(path: Path) -> tuple[str, list[str]]:
     """Comments, docstrings and layout do not count."""
-    tree = ast.parse(path.read_bytes())
+    tree = _tree(path)
     imports: list[str] = []
     for node in ast.walk(tree):
         imports += _imported(node)
@@ -73,6 +126,7 @@ def _parse(path: Path) -> tuple[str, list[str]]:
 def _imported(node: ast.AST) -> Iterator[str]:
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom) and node.module:
-        yield node.module
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        prefix = [node.module] if node.module else []
+        yield from prefix
+        yield from (".".join([*prefix, alias.name]) for alias in node.names)

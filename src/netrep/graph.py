@@ -6,7 +6,7 @@ from typing import Any
 
 from netrep.fingerprint import code_of, digest
 from netrep.jobs import Job
-from netrep.layout import CHECKSUMS, FOLDERS
+from netrep.layout import CHECKSUMS, FOLDERS, WORK
 from netrep.records import FORMAT
 from netrep.sources import Checksums
 
@@ -28,11 +28,14 @@ class Graph:
         uses: Sequence[str] = (),
     ) -> str:
         """Returns the folder. A parent counts for its name by standing in `settings`."""
-        modules = [entry.partition(":")[0] for entry in [call, *uses]]
+        modules = [entry.rpartition(":")[0] for entry in [call, *uses]]
         code, inputs = code_of(*modules), inputs or {}
         name = re.sub(r"[^\w+.-]+", "_", name)[:80].lstrip(".")
         folder = f"{FOLDERS[stage]}/{name}-{digest([FORMAT, call, settings, inputs, code])}"
+        # A longer search goes on from a shorter one's trials.
+        lasting = {key: value for key, value in settings.items() if key != "trials"}
+        work = f"{WORK}/{stage}/{name}-{digest([FORMAT, call, lasting, inputs, code])}"
         self.jobs[folder] = Job(
-            folder, call, settings, list(parents), inputs, modules, code, about or {}
+            stage, folder, work, call, settings, list(parents), inputs, modules, code, about or {}
         )
         return folder

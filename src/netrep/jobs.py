@@ -1,5 +1,7 @@
 """Runs one planned job: its folder appears whole, with its record, or not at all."""
 
+import hashlib
+import inspect
 import logging
 import os
 import platform
@@ -13,20 +15,25 @@ from pkgutil import resolve_name
 from threading import Thread
 from typing import Any
 
+from filelock import FileLock
+
 from netrep.errors import NetrepError
-from netrep.files import atomic, write_json
+from netrep.files import atomic, remove, remove_drafts, write_json
 from netrep.fingerprint import code_of
 from netrep.layout import CHECKSUMS, log_of
 from netrep.progress import log
-from netrep.records import FORMAT, RECORD, read_record
+from netrep.records import FORMAT, RECORD, is_finished, read_record
 from netrep.sources import Checksums
 
 FAILED = "failed: "
+THREADS = "OMP_NUM_THREADS POLARS_MAX_THREADS NUMBA_NUM_THREADS LOKY_MAX_CPU_COUNT".split()
 
 
 @dataclass(frozen=True)
 class Job:
+    stage: str
     folder: str
+    work: str  # a folder that outlives a stopped run; `call` gets it if it asks for `work`
     call: str  # "module:function", called with the folder to fill and `settings`
     settings: dict[str, Any]
     parents: list[str]
@@ -42,11 +49,33 @@ class Job:
 
 
 def run(job: Job) -> None:
+    folder, work = Path(job.folder), Path(job.work)
+    work.parent.mkdir(parents=True, exist_ok=True)
+    # A killed Snakemake leaves its jobs running. The next one's copy waits, and takes the result.
+    with FileLock(f"{work}.lock", poll_interval=0.5):
+        if is_finished(folder):
+            return
+        remove_drafts(folder.parent, folder.name)
+        remove_drafts(work)
+        if job.stage == "search":  # for MLflow, which shows the trials as they come
+            about = {"format": FORMAT, "about": job.about, "settings": job.settings}
+            write_json(work / "search.json", about)
+        _make(job)
+        if job.stage != "search":
+            remove(work)
+
+
+def _make(job: Job) -> None:
     start = time.time()
     with atomic(Path(job.folder)) as draft:
         draft.mkdir()
         _check_unchanged(job)
-        facts = resolve_name(job.call)(draft, **job.settings)
+        call = resolve_name(job.call)
+        work = {"work": Path(job.work)} if "work" in inspect.signature(call).parameters else {}
+        facts = call(draft, **job.settings, **work)
+        if (scores := draft / "validation.npy").is_file():  # the same again is no new fit
+            with scores.open("rb") as file:
+                facts["fit"] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
         inputs = dict(job.inputs)
         for parent in job.parents:
             inputs |= read_record(parent)["inputs"]
@@ -67,12 +96,14 @@ def run(job: Job) -> None:
 def main(fields: dict[str, Any], threads: int) -> None:
     """As a process of its own: messages go to the terminal, and with any traceback to the log."""
     job = Job(**fields)
-    os.environ["POLARS_MAX_THREADS"] = str(threads)
+    for variable in THREADS:
+        os.environ[variable] = str(threads)
     to_terminal = logging.StreamHandler()
     to_terminal.setFormatter(logging.Formatter("%(job)s: %(message)s", defaults={"job": job.title}))
     to_file = logging.FileHandler(log_of(job.folder), "w", encoding="utf-8")
     log.handlers, log.propagate = [to_terminal, to_file], False
     log.setLevel(logging.INFO)
+    logging.raiseExceptions = False  # on a full disk, the terminal still hears the cause
     logging.captureWarnings(True)
     logging.getLogger("py.warnings").addHandler(to_file)
     Thread(target=_heartbeat, args=(log_of(job.folder),), daemon=True).start()
@@ -80,7 +111,9 @@ def main(fields: dict[str, Any], threads: int) -> None:
         run(job)
     except Exception as error:
         message = str(error)
-        if not isinstance(error, NetrepError):
+        if "No space left" in message or "quota exceeded" in message:  # each library has its type
+            message = "The disk is full: make room, and run again."
+        elif not isinstance(error, NetrepError):
             to_file.emit(logging.makeLogRecord({"msg": traceback.format_exc()}))
             first_line = message.partition("\n")[0]
             message = f"{type(error).__name__}: {first_line} (see {log_of(job.folder)})"

@@ -8,6 +8,7 @@ from netrep.files import remove, write_json
 RESULTS = Path("results")
 STUDIES = RESULTS / "studies"
 LOGS = RESULTS / "logs"
+WORK = RESULTS / "work"  # what outlives a stopped job: checkpoints and trials
 CHECKSUMS = RESULTS / "checksums.json"
 MLFLOW = RESULTS / "mlflow.db"
 FOLDERS = {
@@ -17,6 +18,7 @@ FOLDERS = {
     "label": f"{RESULTS}/labels",
     "read": f"{RESULTS}/tables",
     "split": f"{RESULTS}/splits",
+    "search": f"{RESULTS}/searches",
     "represent": f"{RESULTS}/representations",
     "classify": f"{RESULTS}/models",
 }
@@ -27,7 +29,7 @@ def log_of(folder: str) -> Path:
 
 
 def clear_results(study: str) -> None:
-    for name in ("metrics.csv", "best", "datasets.json", "unfinished.txt"):
+    for name in ("metrics.csv", "best", "datasets.json", "published.csv", "unfinished.txt"):
         remove(STUDIES / study / name)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from netrep.config import Config, Study
 from netrep.errors import NetrepError
 from netrep.fingerprint import code_of
+from netrep.fits import Fits
 from netrep.graph import Graph
 from netrep.inputs import Inputs
 from netrep.jobs import Job
@@ -31,15 +32,19 @@ class Plan:
         if name not in self.studies:
             study = self.config.study(name)
             self.check_files([name])
-            models = [model for data in study.datasets for model in self._models(data, study)]
-            representations = {self.jobs[model].settings["representation"] for model in models}
+            splits = [split for data in study.datasets for split in self._splits(data, study)]
+            fits = Fits(self.graph, self.catalog, study)
+            models = [model for split in splits for model in fits.models(split)]
+            published = self.config.published.get(study.published or "")
             self.studies[name] = {
                 "format": FORMAT,
                 "name": name,
                 "select_by": study.select_by,
                 "alarm_budget": study.alarm_budget,
                 "models": models,
-                "representations": sorted(representations),
+                "fitted": sorted(fits.fitted),
+                "searches": fits.searches,
+                "published": published and published.model_dump(exclude_none=True),
                 **code_of("netrep.evaluation.study"),
             }
         return self.studies[name]
@@ -85,49 +90,30 @@ class Plan:
             raise NetrepError(f"No study leads to {folder} any more: run a study by its name.")
         return self.jobs[folder]
 
-    def _models(self, dataset: str, study: Study) -> Iterator[str]:
-        split = self._split(dataset, study)
-        for representation, seed in product(study.representations, study.seeds):
-            matrices = self._fit("representation", representation, study, seed, split=split)
-            for classifier in study.classifiers:
-                yield self._fit(
-                    "classifier", classifier, study, seed, split=split, representation=matrices
-                )
-
-    def _fit(self, kind: str, name: str, study: Study, seed: int, **parents: str) -> str:
-        method = self.catalog[name]
-        params = method.params | (method.paper if study.protocol == "paper" else {})
-        modules = [method.entry]
-        if method.network:
-            params |= {"network": method.network, "epochs": study.epochs}
-            modules.append(method.network)
-        settings = parents | {"entry": method.entry, "params": params, "seed": seed}
-        about = self.jobs[list(parents.values())[-1]].about | {kind: name, "seed": seed}
-        stage = "classify" if kind == "classifier" else "represent"
-        call = f"netrep.{kind}s.job:run"
-        return self.graph.add(stage, name, call, settings, [*parents.values()], {}, about, modules)
-
-    def _split(self, name: str, study: Study) -> str:
+    def _splits(self, name: str, study: Study) -> Iterator[str]:
         dataset = self.config.datasets[name]
         tests = Inputs(self.graph, self.config, name).sources()
         parents = [
             folder for part in tests.values() for source in part for folder in source.values()
         ]
-        split = study.split.model_dump(exclude={"folds", "test"} if dataset.test else {"folds"})
         settings = {
             "sources": tests.pop("train"),
             "tests": tests,
             "task": study.task,
-            "protocol": study.protocol,
-            "split": split,
             "is_own_table": dataset.format == "table",
-            **dataset.model_dump(include={"normal", "drop", "keep", "sample"}),
+            **dataset.model_dump(include={"normal", "drop", "keep", "drop_rows", "sample"}),
         }
-        about = {
-            "dataset": name,
-            "synthetic": dataset.format == "demo",
-            "task": study.task,
-            "protocol": study.protocol,
-        }
-        call = "netrep.datasets.prepare:run"
-        return self.graph.add("split", name, call, settings, parents, about=about)
+        split = study.split.model_dump(exclude={"test"} if dataset.test else set())
+        protocols = ["strict", "paper"] if study.protocol == "both" else [study.protocol]
+        for protocol, fold in product(protocols, range(study.split.folds)):
+            about = {
+                "dataset": name,
+                "synthetic": dataset.format == "demo",
+                "task": study.task,
+                "protocol": protocol,
+                "fold": fold,
+            }
+            mine = settings | {"protocol": protocol, "split": split | {"fold": fold}}
+            yield self.graph.add(
+                "split", name, "netrep.datasets.prepare:run", mine, parents, about=about
+            )

@@ -9,6 +9,8 @@ from netrep.files import read_json
 FORMAT = 1  # of a record and of the files beside it
 RECORD = "record.json"
 
+QUALITY = ("accuracy", "precision", "recall", "f1", "macro_f1", "roc_auc", "average_precision")
+
 Source = dict[str, str]  # the folders of `flows` and, for a capture, `labels`
 
 

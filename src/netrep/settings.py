@@ -1,11 +1,43 @@
 """Typed settings whose mistakes are told in one line."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from netrep.errors import NetrepError, suggest
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def distinct(values: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
+
+
+def _name(name: str) -> str:
+    # Names become folders, Snakemake's targets, MLflow's keys and cells of metrics.csv.
+    if not (
+        name[:1].isalnum() and len(name) <= 80 and all(c.isalnum() or c in "_+.-" for c in name)
+    ):
+        raise ValueError("a name starts with a letter or digit, and has only those and _ + . -")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Texts = Annotated[list[str], BeforeValidator(as_list), AfterValidator(distinct)]
+SomeTexts = Annotated[Texts, Field(min_length=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Settings(BaseModel):

@@ -1,22 +1,29 @@
 """What the Snakefile asks of the package, and what happens around a run."""
 
+import fcntl
 import logging
+import os
+import re
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from netrep.config import load_config
+from netrep import cluster, fingerprint
 from netrep.errors import NetrepError
-from netrep.fingerprint import digest
-from netrep.jobs import Job, failure
-from netrep.layout import FOLDERS, STUDIES
-from netrep.plan import Plan
+from netrep.files import read_json, remove, write_json
+from netrep.jobs import Job
+from netrep.layout import FOLDERS, STUDIES, WORK
+from netrep.outcome import tell_outcome
 from netrep.progress import log
-from netrep.records import is_finished
+
+FROZEN = "NETREP_PLAN"  # names the file from which a cluster's nodes take their jobs
+# What a job asks for where there is no cluster.
+ELSEWHERE = {"mem_mb": 0, "runtime": 0, "gpu": 0, "slurm_partition": None, "slurm_account": None}
 
 
 @contextmanager
@@ -24,19 +31,39 @@ def one_line() -> Iterator[None]:
     """Snakemake would bury the message in a traceback."""
     try:
         yield
-    except NetrepError as error:
+    except (NetrepError, OSError) as error:
         print(f"netrep: {error}", file=sys.stderr)
         sys.exit(1)
 
 
 class Workflow:
-    def __init__(self, user_config: dict[str, Any], root: str | None) -> None:
+    def __init__(self, user_config: dict[str, Any], snakemake: Any) -> None:
         log.handlers, log.propagate = [logging.StreamHandler()], False
         log.setLevel(logging.INFO)
-        with one_line():
-            self.config = load_config(user_config, Path(root) if root else None)
-        self.plan = Plan(self.config)
+        self.snakemake, root = snakemake, Path(snakemake.basedir)
+        self.environment = str(root / "envs" / "netrep.yaml")
         self.asked: dict[str, dict[str, Any]] = {}
+        self.studies: list[str] = []
+        if snakemake.remote_exec:
+            # As they were planned, so that the user may edit the config during the run.
+            frozen = read_json(Path(os.environ[FROZEN]))
+            self.jobs = {folder: Job(**fields) for folder, fields in frozen["jobs"].items()}
+            self.cluster = cluster.Cluster(frozen["cluster"], self.jobs)
+            return
+
+        from netrep.config import load_config
+        from netrep.plan import Plan
+
+        if "conda" in map(str, snakemake.deployment_settings.deployment_method):
+            fingerprint.PINNED |= re.findall(r"([\w-]+)==(\S+)", Path(self.environment).read_text())
+        os.environ["NETREP_HOME"] = str(fingerprint.PACKAGE.parent)  # for jobs under conda
+        with one_line():
+            self.config = load_config(user_config, root)
+        self.plan, self.studies = Plan(self.config), list(self.config.studies)
+        self.jobs = self.plan.jobs
+        self.cluster = cluster.Cluster(self.config.cluster.model_dump(), self.jobs)
+        with suppress(OSError):
+            self._clear_stale_locks()
 
     def study(self, name: str) -> dict[str, Any]:
         with one_line():
@@ -45,7 +72,7 @@ class Workflow:
     def study_inputs(self, name: str) -> list[str]:
         """The plan's name changes with it, so metrics.csv follows even without .snakemake/."""
         study = self.study(name)
-        return [f"{STUDIES}/{name}/plan-{digest(study)}.json", *study["models"]]
+        return [f"{STUDIES}/{name}/plan-{fingerprint.digest(study)}.json", *study["models"]]
 
     def targets(self, names: list[str], named: Iterable[str]) -> list[str]:
         """With the models, or a table of those that once finished would pass for whole.
@@ -53,63 +80,85 @@ class Workflow:
         `named` is all that the command line asks for, so that one message covers it.
         """
         with one_line():
-            self.plan.check_files([*names, *sorted(set(named) & set(self.config.studies))])
+            self.plan.check_files([*names, *sorted(set(named) & set(self.studies))])
         tables = [f"{STUDIES}/{name}/metrics.csv" for name in names]
         return tables + [path for name in names for path in self.study_inputs(name)]
 
-    def job(self, stage: str, name: str) -> Job:
-        with one_line():
-            return self.plan.job(f"{FOLDERS[stage]}/{name}")
-
     def parents(self, stage: str) -> Any:
         """Not source files: their checksums are in the name, and `touch` must not count."""
-        return lambda wildcards: self.job(stage, wildcards.id).parents
+        return self._of(stage, lambda job: job.parents)
 
     def fields(self, stage: str) -> Any:
-        return lambda wildcards: asdict(self.job(stage, wildcards.id))
+        return self._of(stage, asdict)
 
-    def threads(self, representation: str, cores: int) -> int:
-        is_network = "network" in self.job("represent", representation).settings["params"]
-        return min(max(cores // 4, 1), 8) if is_network else 1
+    def threads(self, stage: str) -> Any:
+        def count(job: Job) -> int:
+            if self._is_on_cluster() or not cluster.is_parallel(job):
+                return self.cluster.threads(job)
+            # Several networks at once beat one on many threads.
+            cores = self.snakemake.cores
+            return min(max(cores // 4, 1) if cluster.is_network(job) else cores, 8)
+
+        return self._of(stage, count)
+
+    def group(self, stage: str) -> Any:
+        def name(job: Job) -> str | None:
+            bundle = self.cluster.bundle(job) if self._is_on_cluster() else None
+            if bundle and stage == "classify":  # they do not depend on each other
+                self.snakemake.group_settings.group_components.setdefault(bundle, 12)
+            return bundle
+
+        return self._of(stage, name)
+
+    def resources(self, stage: str) -> dict[str, Any]:
+        def value(key: str, wildcards: Any, attempt: int) -> Any:
+            if not self._is_on_cluster():
+                return ELSEWHERE[key]
+            return self._of(stage, lambda job: self.cluster.resources(job, attempt)[key])(wildcards)
+
+        return {key: partial(value, key) for key in ELSEWHERE}
 
     def start(self) -> None:
+        if self._is_on_cluster():
+            jobs = {folder: asdict(job) for folder, job in self.jobs.items()}
+            frozen = {"jobs": jobs, "cluster": self.cluster.settings}
+            os.environ[FROZEN] = str(WORK / "plans" / f"{fingerprint.digest(frozen)}.json")
+            with one_line():
+                write_json(Path(os.environ[FROZEN]), frozen)
         # It publishes until its input closes, so it ends with this process, however that ends.
         command = [sys.executable, "-m", "netrep.cli", "publish", "--follow"]
         self.publisher = subprocess.Popen(command, stdin=subprocess.PIPE)
 
     def finish(self) -> None:
         """After a good run or a bad one: the rankings, then what did not finish and why."""
-        from netrep.evaluation.ranking import print_ranking
-
-        problems = []
-        for name, study in self.asked.items():
-            table, listing = STUDIES / name / "metrics.csv", STUDIES / name / "unfinished.txt"
-            unfinished = [model for model in study["models"] if not is_finished(model)]
-            if unfinished:
-                from netrep.evaluation.study import write_results
-
-                write_results(study)
-                causes = {self.plan.jobs[model].title: self._cause(model) for model in unfinished}
-                listing.parent.mkdir(parents=True, exist_ok=True)
-                listing.write_text("".join(f"{t}: {c[1]}\n" for t, c in causes.items()), "utf-8")
-                problems.append(
-                    f"{len(unfinished)} of the {len(study['models'])} models of '{name}' "
-                    f"did not finish; {listing} lists them."
-                )
-                problems += list(dict.fromkeys(": ".join(cause) for cause in causes.values()))[:10]
-            if table.is_file():
-                print_ranking(table, study["select_by"])
-                print(f"All models: {table}\nWinners: {table.parent / 'best'}", flush=True)
-        self.publisher.communicate()
+        assert self.publisher.stdin
+        self.publisher.stdin.close()
+        with one_line():
+            try:
+                problems = [
+                    p for study in self.asked.values() for p in tell_outcome(study, self.jobs)
+                ]
+            finally:
+                self.publisher.wait()
         for problem in problems:
             print(f"netrep: {problem}", file=sys.stderr)
 
-    def _cause(self, folder: str) -> tuple[str, str]:
-        """The first job on the way to this one that did not finish, and its reason."""
-        job = self.plan.jobs[folder]
-        for parent in job.parents:
-            # A download's folder is gone once it has been read.
-            is_download = parent.startswith(FOLDERS["download"])
-            if failure(parent) if is_download else not is_finished(parent):
-                return self._cause(parent)
-        return job.title, failure(folder) or "it was stopped, or did not start: run again."
+    def _of(self, stage: str, answer: Callable[[Job], Any]) -> Callable[[Any], Any]:
+        def from_wildcards(wildcards: Any) -> Any:
+            folder = f"{FOLDERS[stage]}/{wildcards.id}"
+            with one_line():
+                return answer(self.jobs.get(folder) or self.plan.job(folder))
+
+        return from_wildcards
+
+    def _is_on_cluster(self) -> bool:
+        return self.snakemake.remote_exec or self.snakemake.non_local_exec
+
+    def _clear_stale_locks(self) -> None:
+        """Snakemake's locks outlive a kill. This one does not, so it tells if they are stale."""
+        self.running = Path(".snakemake/netrep.lock").open("a")  # noqa: SIM115
+        with suppress(BlockingIOError):
+            fcntl.flock(self.running, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for lock in Path(".snakemake/locks").glob("*"):
+                remove(lock)
+        fcntl.flock(self.running, fcntl.LOCK_SH)

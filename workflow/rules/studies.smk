@@ -28,7 +28,7 @@ rule evaluate:
         "../scripts/evaluate.py"
 
 
-for name in netrep.config.studies:
+for name in netrep.studies:
 
     rule:
         name:

@@ -10,6 +10,12 @@ from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+UNITS: dict[str, Any] = {
+    "gaussian": lambda a: _decay(np.square(a)),
+    "multiquadric": lambda a: np.sqrt(1 + np.square(a)),
+    "tanh": np.tanh,
+}
+
 
 class _ELM(ClassifierMixin, BaseEstimator):
     def __init__(self, n_hidden: int = 256, random_state: int | None = None) -> None:
@@ -52,18 +58,30 @@ class _ELM(ClassifierMixin, BaseEstimator):
 
 
 class MLPELM(_ELM):
-    """exp(-a^2) of a random projection."""
+    """`unit` of a random projection."""
+
+    def __init__(
+        self, n_hidden: int = 256, unit: str = "gaussian", random_state: int | None = None
+    ) -> None:
+        super().__init__(n_hidden, random_state)
+        self.unit = unit
 
     def _draw(self, X: np.ndarray, random: np.random.RandomState) -> None:
         self.weights_ = random.normal(size=(X.shape[1], self.n_hidden))
         self.biases_ = random.normal(size=self.n_hidden)
 
     def hidden(self, X: np.ndarray) -> np.ndarray:
-        return _decay(np.square(X @ self.weights_ + self.biases_))
+        return UNITS[self.unit](X @ self.weights_ + self.biases_)
 
 
 class RBFELM(_ELM):
-    """sqrt(1 + a^2) of the distance to a centre, in units of the centres' usual spacing."""
+    """`unit` of the distance to a centre, measured in the centres' usual spacing."""
+
+    def __init__(
+        self, n_hidden: int = 256, unit: str = "multiquadric", random_state: int | None = None
+    ) -> None:
+        super().__init__(n_hidden, random_state)
+        self.unit = unit
 
     def _draw(self, X: np.ndarray, random: np.random.RandomState) -> None:
         self.centres_ = _distinct_rows(X, self.n_hidden, random)
@@ -71,7 +89,7 @@ class RBFELM(_ELM):
         self.radius_ = span / np.sqrt(2 * len(self.centres_)) or 1.0
 
     def hidden(self, X: np.ndarray) -> np.ndarray:
-        return np.sqrt(1 + euclidean_distances(X, self.centres_, squared=True) / self.radius_**2)
+        return UNITS[self.unit](euclidean_distances(X, self.centres_) / self.radius_)
 
 
 class GRBFELM(_ELM):

@@ -6,7 +6,6 @@ import polars as pl
 
 from netrep.delimited import plain
 from netrep.errors import NetrepError, some, suggest
-from netrep.progress import log
 
 GLIMPSE = 1000  # values that are looked at
 OCTETS = r"\d{1,3}(\.\d{1,3}){3}"
@@ -75,17 +74,19 @@ def choose_features(
         else:
             is_number = all(column.dtype.is_numeric() for column in filled)
             features[name] = pl.Float32 if is_number else pl.String
-    if not features:
-        tell_left_out(features, left_out)
+    need_features(features, left_out)
     return features, left_out
 
 
-def tell_left_out(features: pl.Schema, left_out: dict[str, list[str]]) -> None:
-    told = "; ".join(f"{some(columns)} ({reason})" for reason, columns in left_out.items())
-    if not set(features) - {"payload"}:
-        raise NetrepError(f"No column is left as a feature ({told}): name some under `keep`.")
-    if told:
-        log.info(f"not features, unless under `keep`: {told}")
+def need_features(features: pl.Schema, left_out: dict[str, list[str]]) -> None:
+    if not any(dtype != pl.Binary for dtype in features.values()):
+        raise NetrepError(
+            f"No column is left as a feature ({told(left_out)}): name some under `keep`."
+        )
+
+
+def told(left_out: dict[str, list[str]]) -> str:
+    return "; ".join(f"{some(columns)} ({reason})" for reason, columns in left_out.items())
 
 
 def select_features(table: pl.DataFrame, features: pl.Schema) -> pl.DataFrame:

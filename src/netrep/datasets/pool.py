@@ -33,10 +33,15 @@ def read_answers(sources: list[Source], normal: list[str] | None) -> pl.DataFram
             "file",
             source=number,
             row=pl.int_range(pl.len()),
-            label=classes.tidy(pl.col("label")),
-            attack="attack" if "attack" in schema else classes.key(pl.col("label")),
+            label=pl.col("label").cast(pl.String).fill_null(""),
+            attack=pl.col("attack") if "attack" in schema else pl.lit(None, pl.String),
             time=pl.col("start").dt.epoch("ns") if has_times else pl.lit(None, pl.Int64),
         ).collect()
+        spellings = part.select(pl.col("label").unique()).with_columns(
+            tidy=classes.tidy(pl.col("label"))
+        )
+        tidy = pl.col("label").replace(spellings["label"], spellings["tidy"])
+        part = part.with_columns(tidy, pl.col("attack").fill_null(tidy.str.to_lowercase()))
         if "" not in (normal or []) and len(blank := part.filter(label="")):
             raise NetrepError(
                 f"{blank[0, 'file']} has {len(blank):,} rows without a label, from row "
@@ -59,9 +64,12 @@ def with_features(
         if len(chosen) < len(table):
             table = table[chosen["@row"]]
         part = select_features(table, features)
-        if features.get("payload") == pl.Binary and protocol == "strict":
-            part = part.with_columns(blank_addresses(table))
-        parts.append(part.hstack(chosen))
+        addressed: pl.Series | bool = False
+        if features.get("payload") == pl.Binary:
+            blanked = blank_addresses(table)
+            addressed = blanked != part["payload"].fill_null(b"")
+            part = part.with_columns(blanked) if protocol == "strict" else part
+        parts.append(part.hstack(chosen).with_columns(pl.lit(addressed).alias("@addressed")))
     return pl.concat(parts)
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netrep import classes
-from netrep.datasets import splits
-from netrep.datasets.columns import choose_features, tell_left_out
+from netrep import classes, sampling
+from netrep.datasets.assign import METHODS, assign, codes, identity, twins
+from netrep.datasets.columns import choose_features, need_features, told
 from netrep.datasets.pool import (
     FEATURES,
     glimpse,
@@ -26,13 +26,6 @@ from netrep.errors import NetrepError, some, suggest
 from netrep.progress import log
 from netrep.records import Source
 
-METHODS = {
-    "files": "whole files",
-    "time": "blocks of time within each class",
-    "groups": "groups of rows with equal features",
-    "random": "random rows",
-}
-
 
 def run(
     out: Path,
@@ -44,6 +37,7 @@ def run(
     normal: list[str] | None,
     drop: list[str],
     keep: list[str],
+    drop_rows: list[str],
     sample: int | dict[str, int] | None,
     is_own_table: bool,
 ) -> dict[str, Any]:
@@ -63,19 +57,21 @@ def run(
     if summary["not_sampled"]:
         log.info(f"sampled {len(chosen):,} of {len(answers):,} rows")
     flows = with_features(chosen, sources, features, protocol)
+    flows, summary["dropped_rows"] = _drop_rows(flows, drop_rows)
     if is_own_table:
         restated = sorted(set(restated_labels(flows, normal_keys)) - set(map(plain, keep)))
         for name in restated:
             left_out.setdefault("restates the label", []).append(name)
             del features[name]
         flows, tested = flows.drop(restated), {k: v.drop(restated) for k, v in tested.items()}
-    tell_left_out(features, left_out)
+        need_features(features, left_out)
+    if left_out:
+        log.info(f"not features, unless under `keep`: {told(left_out)}")
 
     part_names = ["train", "validation"] if tests else ["train", "validation", "test"]
-    held_out = [split[name] for name in part_names[1:]]
-    shares = np.array([1 - sum(held_out), *held_out])
-    by = "random" if split["by"] == "auto" and protocol == "paper" else split["by"]
-    by, assigned = _assign(flows, by, shares, normal_keys, random)
+    if split["by"] == "auto" and protocol == "paper":
+        split = split | {"by": "random"}
+    by, assigned = assign(flows, split, normal_keys, random)
     parts = {name: flows.filter(assigned == at) for at, name in enumerate(part_names)}
     parts |= tested
     del flows
@@ -89,12 +85,13 @@ def run(
     ]
 
     repeats = {}
-    known = _identity(parts["train"]).implode()
+    known = identity(parts["train"]).implode()
     for name, part in parts.items():
-        seen = _identity(part).is_in(known)
+        seen = identity(part).is_in(known)
         repeats[name] = int(seen.sum())
         y = pl.col("target").replace_strict(trained, range(len(trained)), default=-1)
-        table = labels[name].with_columns(y=y.cast(pl.Int32), seen=seen)
+        table = labels[name].with_columns(y=y.cast(pl.Int32), seen=seen, twin=twins(part))
+        np.save(out / f"{name}.y.npy", table["y"].to_numpy())
         table.write_parquet(out / f"{name}.labels.parquet")
         part.select(FEATURES).write_parquet(out / f"{name}.parquet", compression="lz4")
     del repeats["train"]
@@ -111,7 +108,9 @@ def run(
     harmless = set(labels["train"].filter("normal")["target"])
     return {
         "summary": summary,
+        "task": task,
         "by": by,
+        "megabytes": sum(part.estimated_size("mb") for part in parts.values()),
         "classes": trained,
         "normal": [name for name in trained if name in harmless],
         "tests": list(parts)[2:],
@@ -130,17 +129,33 @@ def _sample(
     random: np.random.Generator,
 ) -> pl.DataFrame:
     """Of one size in all, or of one for the normal flows and one for the attacks."""
-    codes, is_normal = _codes(answers["@class"]), answers["@class"].is_in(normal).to_numpy()
+    numbers, is_normal = codes(answers["@class"]), answers["@class"].is_in(normal).to_numpy()
     if isinstance(size, int):
         strata = [(np.ones_like(is_normal), size)]
     else:
         strata = [(is_normal, size["normal"]), (~is_normal, size["attack"])]
     chosen = [
-        np.flatnonzero(rows)[splits.sample(codes[rows], most, random)]
+        np.flatnonzero(rows)[sampling.sample(numbers[rows], most, random)]
         for rows, most in strata
         if rows.any()
     ]
     return answers[np.sort(np.concatenate(chosen))]
+
+
+def _drop_rows(flows: pl.DataFrame, kinds: list[str]) -> tuple[pl.DataFrame, dict[str, int]]:
+    """Also returns how many of each kind went."""
+    counts = {}
+    for kind in sorted(kinds, reverse=True):
+        if kind == "incomplete":
+            finite = pl.all_horizontal(True, pl.col(pl.Float32).is_finite())
+            kept = flows.filter(finite, pl.all_horizontal(FEATURES.is_not_null()))
+        else:
+            kept = flows.filter(flows.select(FEATURES, "@class").hash_rows().is_first_distinct())
+        flows, counts[kind] = kept, len(flows) - len(kept)
+        log.info(f"dropped as {kind}: {counts[kind]:,} rows")
+    if flows.is_empty():
+        raise NetrepError("Every row has a gap: `drop` its column, or remove `drop_rows`.")
+    return flows, counts
 
 
 def _name_classes(
@@ -166,41 +181,6 @@ def _name_classes(
     return names, normal_keys
 
 
-def _assign(
-    flows: pl.DataFrame, by: str, shares: np.ndarray, normal: list[str], random: np.random.Generator
-) -> tuple[str, np.ndarray]:
-    labels, files = _codes(flows["@class"]), _codes(flows["@file"])
-    spread = flows.group_by("@class").agg(pl.col("@file").n_unique())["@file"]
-    if by == "files" or (by == "auto" and (spread >= 3).all()):
-        parts = splits.by_files(labels, files, shares, random)
-        is_complete = len(np.unique(labels * len(shares) + parts)) == len(spread) * len(shares)
-        if by == "files" or is_complete:
-            return "files", parts
-    if by in ("auto", "time") and not flows["@time"].has_nulls():
-        is_attack = ~flows["@class"].is_in(normal).to_numpy()
-        # By attack, or the last attack of a family would be in the test set alone.
-        return "time", splits.by_time(
-            _codes(flows["@attack"]), flows["@time"].to_numpy(), is_attack, shares
-        )
-    if by == "time":
-        raise NetrepError("split.by: time needs each flow's start, as captures give: use auto.")
-    if by == "random":
-        return by, splits.by_groups(labels, np.arange(len(flows)), shares, random)
-    # By its first row, since the hashes themselves differ between versions of polars.
-    _, first, which = np.unique(_identity(flows), return_index=True, return_inverse=True)
-    groups = first[which]
-    return "groups", splits.by_groups(labels, groups, shares, random)
-
-
-def _identity(flows: pl.DataFrame) -> pl.Series:
-    """Equal for rows that a model cannot tell apart."""
-    return flows.select(FEATURES).hash_rows()
-
-
-def _codes(values: pl.Series) -> np.ndarray:
-    return values.rank("dense").to_numpy().astype(np.int64) - 1
-
-
 def _labels(
     part: pl.DataFrame, names: dict[str, str], normal: list[str], task: str
 ) -> pl.DataFrame:
@@ -208,6 +188,8 @@ def _labels(
     binary = pl.when(is_normal).then(pl.lit("normal")).otherwise(pl.lit("attack"))
     return part.select(
         file="@file",
+        time="@time",
+        addressed="@addressed",
         attack="@attack",
         label=label,
         normal=is_normal,

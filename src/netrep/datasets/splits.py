@@ -4,9 +4,9 @@
 each row, and stratifies by `classes`, which are numbered from 0.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
+
+from netrep.sampling import each_class
 
 EPISODE_GAP = 300 * 10**9  # a longer silence of one attack ends its episode
 
@@ -33,7 +33,7 @@ def by_time(
 ) -> np.ndarray:
     """Each class's latest rows are the test set, and those just before them are for validation."""
     parts = np.zeros(len(classes), np.int64)
-    for rows in _each_class(classes):
+    for rows in each_class(classes):
         if len(rows) < len(shares):
             continue
         rows = rows[np.argsort(times[rows], kind="stable")]
@@ -58,7 +58,7 @@ def by_groups(
     _, first, sizes = np.unique(groups[rarest_first], return_index=True, return_counts=True)
     leaders = rarest_first[first]
     parts = np.zeros(groups.max() + 1, np.int64)
-    for members in _each_class(classes[leaders]):
+    for members in each_class(classes[leaders]):
         if len(members) < len(shares):
             continue
         members = random.permutation(members)
@@ -71,18 +71,3 @@ def by_groups(
             cut = int(np.clip(nearest, cut + 1, len(members) - len(shares) + part))
             parts[groups[leaders[members[cut:]]]] = part
     return parts[groups]
-
-
-def sample(classes: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
-    """About `size` rows in their order, with the classes' shares, and at least 10 of each."""
-    share = size / len(classes)
-    chosen = [
-        random.permutation(rows)[: max(10, round(len(rows) * share))]
-        for rows in _each_class(classes)
-    ]
-    return np.sort(np.concatenate(chosen))
-
-
-def _each_class(classes: np.ndarray) -> Iterator[np.ndarray]:
-    order = np.argsort(classes, kind="stable")
-    yield from np.split(order, np.flatnonzero(np.diff(classes[order])) + 1)

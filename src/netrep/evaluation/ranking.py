@@ -3,11 +3,15 @@
 import csv
 from collections import Counter
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
+from statistics import fmean
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from netrep.records import QUALITY
 
 SHOWN = 10
 Row = dict[str, str]
@@ -18,10 +22,22 @@ def print_ranking(metrics: Path, select_by: str) -> None:
         rows = list(csv.DictReader(file))
     console = Console(markup=False, highlight=False)
     console.width = 1000  # wrapped lines are better than cut numbers
-    for _, dataset in groupby(rows, lambda row: row["dataset"]):
-        models = [list(tests) for _, tests in groupby(dataset, lambda row: row["model"])]
+    for _, contest in groupby(rows, itemgetter("dataset", "protocol")):
+        entrants = groupby(contest, itemgetter("representation", "classifier", "seed"))
+        models = [_over_folds(list(tests)) for _, tests in entrants]
         console.print(f"\n{_title(models[0][0], len(models), select_by)}", style="bold")
         console.print(_table(models, select_by))
+
+
+def _over_folds(rows: list[Row]) -> list[Row]:
+    """A row for each test set, with the mean of the folds' scores."""
+    means = []
+    for test in dict.fromkeys(row["test_set"] for row in rows):
+        folds = [row for row in rows if row["test_set"] == test]
+        means.append(folds[0] | {"folds": str(len(folds))})
+        for metric in filter(folds[0].get, ["validation_score", *QUALITY]):
+            means[-1][metric] = str(fmean(float(row[metric]) for row in folds if row[metric]))
+    return means
 
 
 def _title(row: Row, models: int, select_by: str) -> str:
@@ -30,6 +46,7 @@ def _title(row: Row, models: int, select_by: str) -> str:
     return (
         f"{row['dataset']}{synthetic}, {row['task']}, {protocol}: the best "
         f"{min(models, SHOWN)} of {models} models by {select_by} on validation rows"
+        + (f", as means of {row['folds']} folds" if row["folds"] != "1" else "")
     )
 
 

@@ -2,27 +2,42 @@
 
 from torch import Tensor, nn
 
-from netrep.networks.base import CODE, PAYLOAD, Network, Shape
+from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
 from netrep.networks.layers import Stem, pooled
 
 
-class CNN(Network):
-    def __init__(self, shape: Shape, outputs: int) -> None:
+class CNN(PayloadNetwork):
+    def __init__(
+        self,
+        shape: Shape,
+        outputs: int,
+        kernel: int = 3,
+        activation: str = "relu",
+        dense_activation: str = "tanh",
+        dropout: float = 0.5,
+    ) -> None:
         super().__init__(shape, outputs)
-        padding = int(shape != PAYLOAD)
-        # Each pooling drops an odd last row and column, so only the top left 38 x 38 of a payload
-        # can reach the code. The rest is not computed.
-        self.seen = shape.side if padding else 38
-        side = (shape.side // 8 + 1) // 2 if padding else 1
+        layers, side, inputs = [], shape.side, shape.channels
+        reach, stride = 1, 1  # of one output, in the picture's pixels
+        for maps, size in (6, kernel), (16, kernel), (64, kernel), (120, 2):
+            padding = size // 2 if shape != PAYLOAD or side < size else 0
+            side += 2 * padding - size + 1
+            pool = min(2, side)
+            layers.append(pooled(inputs, maps, size, padding, pool, activation))
+            reach += (size + pool - 2) * stride
+            side, inputs, stride = side // pool, maps, stride * pool
+        # Each pooling drops an odd last row and column, so only the top left of a payload can
+        # reach the code: 38 x 38 in the paper. The rest is not computed.
+        self.seen = reach + (side - 1) * stride
         self.body = nn.Sequential(
-            Stem(pooled(shape.channels, 6, 3, padding), pooled(6, 16, 3, padding)),
-            pooled(16, 64, 3, padding),
-            nn.Dropout(0.25),
-            pooled(64, 120, 2, padding),
+            (Stem if shape == PAYLOAD else nn.Sequential)(*layers[:2]),
+            layers[2],
+            nn.Dropout(dropout / 2),
+            layers[3],
             nn.Flatten(),
-            nn.Dropout(0.5),
+            nn.Dropout(dropout),
             nn.Linear(120 * side**2, CODE),
-            nn.Tanh(),
+            ACTIVATIONS[dense_activation](),
         )
         self.head = nn.Linear(CODE, outputs)
 

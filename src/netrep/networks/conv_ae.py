@@ -1,23 +1,35 @@
 """Naseer et al. (2020), Table 2."""
 
+from functools import partial
+
 from torch import Tensor, nn
 
-from netrep.networks.base import CODE, PAYLOAD, Network, Shape
+from netrep.errors import NetrepError
+from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
 from netrep.networks.layers import Doubling, Stem, pooled
 
 
-class ConvAE(Network):
+class ConvAE(PayloadNetwork):
+    """`kernel` is the encoder's."""
+
     reconstructs = True
 
-    def __init__(self, shape: Shape, outputs: int) -> None:
+    def __init__(
+        self, shape: Shape, outputs: int, kernel: int = 3, activation: str = "relu"
+    ) -> None:
         super().__init__(shape, outputs)
+        if kernel < 3 or kernel % 2 == 0:
+            raise NetrepError(f"conv-ae cannot have a kernel of {kernel}: take 3, 5 or 7.")
+        is_payload = shape == PAYLOAD
         # A fourth pooling would squeeze a small picture into fewer numbers than the code has.
-        last_pool = 2 if shape == PAYLOAD else 1
+        last_pool = 2 if is_payload else 1
         side = shape.side // 8 // last_pool
+        down = partial(pooled, kernel=kernel, padding=kernel // 2, activation=activation)
+        first = down(shape.channels, 8, padding=kernel // 2 - is_payload)  # 50 becomes 48
         self.body = nn.Sequential(
-            Stem(pooled(shape.channels, 8, 3, int(shape != PAYLOAD)), pooled(8, 16, 3, 1)),
-            pooled(16, 16, 3, padding=1),
-            pooled(16, 16, 3, padding=1, pool=last_pool),
+            (Stem if is_payload else nn.Sequential)(first, down(8, 16)),
+            down(16, 16),
+            down(16, 16, pool=last_pool),
             nn.Flatten(),
             nn.Linear(16 * side**2, CODE),
         )
@@ -25,14 +37,14 @@ class ConvAE(Network):
             nn.Linear(CODE, 16 * side**2),
             nn.Unflatten(1, (16, side, side)),
             nn.Conv2d(16, 16, 3, padding=1),
-            nn.ReLU(inplace=True),
+            ACTIVATIONS[activation](),
             nn.Upsample(scale_factor=last_pool),
             nn.Conv2d(16, 16, 3, padding=1),
-            nn.ReLU(inplace=True),
+            ACTIVATIONS[activation](),
             nn.Upsample(scale_factor=2),
             # Left uncut, which saves a copy: its last row and column reach only what is cut next.
             Doubling(16, 16, 3, shape.side),
-            nn.ReLU(),
+            ACTIVATIONS[activation](),
             Doubling(16, shape.channels, 3, shape.side),
         )
 

@@ -4,31 +4,36 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from netrep.networks.base import ACTIVATIONS
 
-def pooled(inputs: int, maps: int, kernel: int, padding: int = 0, pool: int = 2) -> nn.Sequential:
-    """ReLU and max-pooling commute, so pooling first gives the same result from less work."""
+
+def pooled(
+    inputs: int, maps: int, kernel: int, padding: int = 0, pool: int = 2, activation: str = "relu"
+) -> nn.Sequential:
+    """A rising activation and max-pooling commute, so pooling first saves work."""
     convolution = nn.Conv2d(inputs, maps, kernel, padding=padding)
-    return nn.Sequential(convolution, nn.MaxPool2d(pool), nn.ReLU(inplace=True))
+    return nn.Sequential(convolution, nn.MaxPool2d(pool), ACTIVATIONS[activation]())
 
 
 class Stem(nn.Sequential):
-    """A picture's first two `pooled` layers with 3 x 3 kernels, skipping a payload's padding.
+    """A payload's first two `pooled` layers, skipping its padding.
 
     Below its last byte, every picture gives what an empty one gives. So pictures are grouped by
     length, and each group computes only the rows that its bytes can reach.
     """
 
     def forward(self, pictures: Tensor) -> Tensor:
-        if (
-            not pictures.is_cpu or pictures.shape[2] < 32
-        ):  # there, grouping costs more than it saves
+        if not pictures.is_cpu:  # there, grouping costs more than it saves
             return super().forward(pictures)
         layers = super().forward
         rows = torch.arange(1, pictures.shape[2] + 1)
         filled = (rows * (pictures.permute(0, 2, 3, 1).flatten(2).amax(2) > 0)).amax(1)
-        # An output row stands for 4 input rows, and sees 2 more above them and at most 6 below.
+        # An output row stands for 4 input rows, and sees some more above and below them.
+        first, second = (layer for layer in self.modules() if isinstance(layer, nn.Conv2d))
+        above = int(first.padding[0]) + 2 * int(second.padding[0])
+        beyond = first.kernel_size[0] + 2 * second.kernel_size[0] - 3
         heights = [1, 2, 4, 7]
-        group = torch.bucketize(filled, 4 * torch.tensor(heights) - 2)
+        group = torch.bucketize(filled, 4 * torch.tensor(heights) - above)
         order = group.argsort(stable=True)
         *short, full = order.split(group.bincount(minlength=len(heights) + 1).tolist())
 
@@ -36,7 +41,7 @@ class Stem(nn.Sequential):
         parts = []
         for height, members in zip(heights, short, strict=True):
             if len(members):
-                top = layers(pictures[members, :, : 4 * height + 6])[:, :, :height]
+                top = layers(pictures[members, :, : 4 * height + beyond])[:, :, :height]
                 below = empty[:, :, height:].expand(len(members), -1, -1, -1)
                 parts.append(torch.cat([_innermost(top), _innermost(below)], 1))
         if len(full):
@@ -72,13 +77,13 @@ class Doubling(nn.ConvTranspose2d):
         return picture.permute(0, 3, 1, 2)
 
 
-class HalfDropout(nn.Module):
-    """`nn.Dropout(0.5)` from one random bit a value, where the stock layer draws 64."""
+class Dropout(nn.Dropout):
+    """At a rate of 0.5 it draws one random bit a value, where the stock layer draws 64."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training:
-            return x
-        words = torch.empty(-(-x.numel() // 64), dtype=torch.int64, device=x.device)
+        if not (self.training and self.p == 0.5 and x.is_cpu):
+            return super().forward(x)
+        words = torch.empty(-(-x.numel() // 64), dtype=torch.int64)
         random_bytes = words.random_(-(2**63), None).view(torch.uint8)
         bits = torch.stack([random_bytes >> bit & 1 for bit in range(8)])
         return x * (2 * bits).to(x.dtype).flatten()[: x.numel()].view(x.shape)

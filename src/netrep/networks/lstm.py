@@ -4,24 +4,29 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from netrep.networks.base import CODE, PAYLOAD, Network, Shape
-from netrep.networks.layers import HalfDropout
-
-UNITS = 128
+from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
+from netrep.networks.layers import Dropout
 
 
-class LSTM(Network):
-    def __init__(self, shape: Shape, outputs: int) -> None:
+class LSTM(PayloadNetwork):
+    def __init__(
+        self,
+        shape: Shape,
+        outputs: int,
+        units: int = 128,
+        dense_activation: str = "tanh",
+        dropout: float = 0.5,
+    ) -> None:
         super().__init__(shape, outputs)
         self.steps = 25 if shape == PAYLOAD else shape.side
-        self.lstm = nn.LSTM(shape.size // self.steps, UNITS, batch_first=True)
+        self.lstm = nn.LSTM(shape.size // self.steps, units, batch_first=True)
         self.body = nn.Sequential(
             nn.Flatten(),
-            HalfDropout(),
-            nn.Linear(self.steps * UNITS, 128),
-            nn.Tanh(),
+            Dropout(dropout),
+            nn.Linear(self.steps * units, 128),
+            ACTIVATIONS[dense_activation](),
             nn.Linear(128, CODE),
-            nn.Tanh(),
+            ACTIVATIONS[dense_activation](),
         )
         self.head = nn.Linear(CODE, outputs)
 

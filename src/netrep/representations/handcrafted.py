@@ -1,23 +1,37 @@
 """A flow table's own features, encoded and scaled (Naseer et al., 2020, section 3.3)."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.model_selection import KFold
-from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler, TargetEncoder
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    Normalizer,
+    RobustScaler,
+    StandardScaler,
+    TargetEncoder,
+)
+
+from netrep.entries import resolve
+from netrep.errors import NetrepError
 
 SCALERS = {
     "zscore": StandardScaler,
     "iqr": RobustScaler,  # it leaves a column whose IQR is zero unscaled
+    "minmax": lambda: MinMaxScaler(clip=True),
     "log-minmax": lambda: MinMaxScaler(clip=True),
+    "log-zscore": StandardScaler,
+    "unit-norm": Normalizer,
 }
 LARGEST = 1e12  # beyond this, squares and sums overflow float32
+MOST_VALUES = 5 * 10**9  # of an encoded matrix
+BLANK = "\0blank"
 
 
 class Handcrafted(TransformerMixin, BaseEstimator):
-    """Categories become the share of each class among their training rows.
+    """By default, categories become the share of each class among their training rows.
 
     So `fit_transform` differs from `transform`: it must not show a row its own label.
     'cross-fitted' achieves that. 'leave-one-out' is the paper's, and a tree can undo it.
@@ -40,39 +54,70 @@ class Handcrafted(TransformerMixin, BaseEstimator):
             name: flows.select(_finite(name).median()).item() or 0.0 for name in numbers
         }
         self.categories_ = {
-            column.name: column.drop_nulls().unique().sort().to_list()
+            column.name: column.fill_null(BLANK).unique().sort().to_list()
             for column in flows.select(pl.col(pl.String))
         }
+        self.tables_: list[np.ndarray] = []
         encoded = self._fit_encoder(self._codes(flows), y) if self.categories_ else None
         self.scaler_ = SCALERS[self.scaling]().fit(matrix := self._join(flows, encoded))
         return self._scale(matrix)
 
     def transform(self, flows: pl.DataFrame) -> np.ndarray:
-        encoded = self.encoder_.transform(self._codes(flows)) if self.categories_ else None
+        encoded = self._encode(self._codes(flows)) if self.categories_ else None
         return self._scale(self._join(flows, encoded))
 
+    def summary(self) -> dict[str, Any]:
+        """For the record."""
+        widths = {n: t.shape[1] for n, t in zip(self.categories_, self.tables_, strict=True)}
+        if self.encoding == "hashing" and widths:
+            widths = {"hash": self.tables_[0].shape[1]}
+        encoded = [n if w == 1 else f"{n}#{at}" for n, w in widths.items() for at in range(w)]
+        return {"columns": [*self.medians_, *encoded], "encoded_width": len(encoded)}
+
     def _fit_encoder(self, codes: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if self.encoding not in ("cross-fitted", "leave-one-out"):
+            # By name, so that the other encodings neither load its libraries nor depend on them.
+            table_of = resolve("netrep.representations.encoders:table_of")
+            self.tables_ = [table_of(self.encoding, *named) for named in self.categories_.items()]
+            if len(y) * (width := sum(table.shape[1] for table in self.tables_)) > MOST_VALUES:
+                raise NetrepError(
+                    f"{self.encoding} makes {width:,} columns of {len(y):,} rows: choose a "
+                    "narrower encoding, or a `sample`."
+                )
+            return self._encode(codes)
+
         classes = np.unique(y)
         kind = "binary" if len(classes) == 2 else "multiclass"
-        if self.encoding != "leave-one-out":
-            folds = KFold(min(5, len(y)), shuffle=True, random_state=self.random_state)
-            self.encoder_ = TargetEncoder(target_type=kind, cv=folds)
-            return self.encoder_.fit_transform(codes, y)
-        self.encoder_ = TargetEncoder(target_type=kind, smooth=0.0)
-        means = self.encoder_.fit(codes, y).transform(codes).reshape(*codes.shape, -1)
-        own = (y[:, None] == classes[-means.shape[2] :])[:, None, :]
-        sizes = np.column_stack([np.bincount(c + 2)[c + 2] for c in codes.T])[:, :, None]
+        is_plain = self.encoding == "leave-one-out"
+        folds = KFold(min(5, len(y)), shuffle=True, random_state=self.random_state)
+        encoder = TargetEncoder(target_type=kind, smooth=0.0 if is_plain else "auto", cv=folds)
+        encoded = encoder.fit_transform(codes, y)
+        count = encoded.shape[1] // codes.shape[1]
+        self.tables_ = [
+            np.vstack([np.column_stack(encoder.encodings_[at : at + count]), encoder.target_mean_])
+            for at in range(0, encoded.shape[1], count)
+        ]
+        if not is_plain:
+            return encoded
+        means = self._encode(codes).reshape(*codes.shape, -1)
+        own = (y[:, None] == classes[-count:])[:, None, :]
+        sizes = np.column_stack([np.bincount(c)[c] for c in codes.T])[:, :, None]
         others = (means * sizes - own) / np.maximum(sizes - 1, 1)
         return np.where(sizes > 1, others, own.mean(0)).reshape(len(y), -1)
 
+    def _encode(self, codes: np.ndarray) -> np.ndarray:
+        blocks = [table[column] for table, column in zip(self.tables_, codes.T, strict=True)]
+        return np.sum(blocks, 0) if self.encoding == "hashing" else np.hstack(blocks)
+
     def _codes(self, flows: pl.DataFrame) -> np.ndarray:
-        """A blank is a category of its own, -2; one that training lacked is -1."""
+        """A blank is a category of its own. One that training lacked is -1, a table's last row."""
         return flows.select(
-            pl.when(pl.col(name).is_null())
-            .then(-2)
-            .otherwise(pl.col(name).cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64))
+            pl.col(name)
+            .fill_null(BLANK)
+            .cast(pl.Enum(known), strict=False)
+            .to_physical()
+            .cast(pl.Int64)
             .fill_null(-1)
-            .alias(name)
             for name, known in self.categories_.items()
         ).to_numpy()
 
@@ -81,7 +126,7 @@ class Handcrafted(TransformerMixin, BaseEstimator):
         if self.medians_:
             filled = (_finite(name).fill_null(median) for name, median in self.medians_.items())
             numbers = flows.select(filled).to_numpy()
-            if self.scaling == "log-minmax":  # counts span many decades
+            if self.scaling.startswith("log-"):  # counts span many decades
                 numbers = np.sign(numbers) * np.log1p(np.abs(numbers))
             blocks.insert(0, numbers)
         return np.hstack(blocks)

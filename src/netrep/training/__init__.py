@@ -1,1 +1,1 @@
-"""Trains any network. It needs torch, Lightning and NumPy alone."""
+"""Trains any network. `trainer` and what it imports need torch, Lightning and NumPy alone."""

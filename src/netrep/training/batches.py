@@ -1,66 +1,72 @@
-"""Whole batches cut from arrays: a `Dataset` would cost a Python call for every row."""
+"""Whole batches cut from tensors, on any device: a `Dataset` costs a Python call for every row."""
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-Batch = tuple[Tensor, Tensor]
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 class Rows(Protocol):
     def __len__(self) -> int: ...
-    def take(self, which: np.ndarray) -> np.ndarray: ...
+    def take(self, which: Tensor) -> Tensor: ...
 
 
 class Payloads:
-    """Stored at their own length; cut or padded to `size` a batch at a time."""
+    """Stored end to end, at their own length; cut or padded to `size` a batch at a time."""
 
-    def __init__(self, payloads: list[bytes], size: int) -> None:
-        self.payloads, self.size = payloads, size
+    def __init__(self, payloads: Iterable[bytes], size: int) -> None:
+        joined, lengths = bytearray(), []
+        for payload in payloads:
+            joined += payload[:size]
+            lengths.append(min(len(payload), size))
+        joined += bytes(size)
+        stored = _resident(torch.frombuffer(joined, dtype=torch.uint8))
+        self.windows = stored.unfold(0, size, 1)  # a view: row i is the `size` bytes from i on
+        counts = torch.tensor(lengths, dtype=torch.int64, device=stored.device)
+        self.starts, self.gaps = counts.cumsum(0) - counts, size - counts
+        # Row i keeps all but the last i bytes.
+        self.masks = (torch.arange(2 * size) < size).to(stored).unfold(0, size, 1)
 
     def __len__(self) -> int:
-        return len(self.payloads)
+        return len(self.starts)
 
-    def take(self, which: np.ndarray) -> np.ndarray:
-        padded = np.array([self.payloads[i] for i in which.tolist()], f"S{self.size}")
-        return padded.view(np.uint8).reshape(len(which), self.size)
+    def take(self, which: Tensor) -> Tensor:
+        which = which.to(self.starts.device)
+        padded = self.windows[self.starts[which]].mul_(self.masks[self.gaps[which]])
+        return padded.to(device()).float().div_(255)
 
 
 class Tiled:
     """A feature vector, repeated until it has `size` values."""
 
     def __init__(self, matrix: np.ndarray, size: int) -> None:
-        self.matrix, self.columns = matrix, np.arange(size) % matrix.shape[1]
+        self.matrix = _resident(torch.from_numpy(np.require(matrix, np.float32, ["C", "W"])))
+        self.size = size
 
     def __len__(self) -> int:
         return len(self.matrix)
 
-    def take(self, which: np.ndarray) -> np.ndarray:
-        return self.matrix[which].take(self.columns, axis=1)
+    def take(self, which: Tensor) -> Tensor:
+        rows = self.matrix.index_select(0, which.to(self.matrix.device)).to(device())
+        return rows.repeat(1, -(-self.size // rows.shape[1]))[:, : self.size].contiguous()
 
 
-class Batches:
-    """In a new order each epoch, if there is a seed."""
+class Examples(NamedTuple):
+    rows: Rows
+    y: Tensor
 
-    def __init__(self, rows: Rows, y: np.ndarray, size: int, seed: int | None = None) -> None:
-        self.rows, self.y, self.size = rows, y.astype(np.int64), size
-        self.random = None if seed is None else np.random.default_rng(seed)
-
-    def __len__(self) -> int:
-        return -(-len(self.rows) // self.size)
-
-    def __iter__(self) -> Iterator[Batch]:
-        order = np.arange(len(self.rows))
-        if self.random:
-            self.random.shuffle(order)
-        for start in range(0, len(order), self.size):
-            which = order[start : start + self.size]
-            yield torch.from_numpy(self.rows.take(which)), torch.from_numpy(self.y[which])
+    @classmethod
+    def of(cls, rows: Rows, y: np.ndarray) -> Self:
+        return cls(rows, torch.tensor(y, dtype=torch.int64, device=device()))
 
 
-def as_input(rows: Tensor) -> Tensor:
-    """Bytes travel to the device as bytes, and only there become fractions."""
-    return rows.float().div_(255) if rows.dtype == torch.uint8 else rows
+def _resident(data: Tensor) -> Tensor:
+    """On the GPU, if that leaves room to train."""
+    fits = torch.cuda.is_available() and 2 * data.nbytes < torch.cuda.mem_get_info()[0]
+    return data.cuda() if fits else data

@@ -1,9 +1,12 @@
-"""The one Lightning module, with early stopping on validation rows."""
+"""The one Lightning module: it stops early, and resumes after its last whole epoch."""
 
 import logging
 import math
 import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,38 +14,86 @@ import pytorch_lightning as lightning
 import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch import Tensor
-from torch.nn import functional
 
 from netrep.errors import NetrepError
+from netrep.files import atomic
 from netrep.networks.base import Network
-from netrep.progress import Progress
-from netrep.training.batches import Batch, Batches, Rows, as_input
+from netrep.progress import Progress, log
+from netrep.training.batches import Examples, Rows, device
+from netrep.training.losses import DISTANCES, class_loss
+from netrep.training.replay import Replayed, Step
 
 OPTIMIZERS: dict[str, Any] = {
     "adam": partial(torch.optim.Adam, fused=True),
-    "adadelta": partial(torch.optim.Adadelta, rho=0.95, eps=1e-8),  # as in the paper's Keras
+    "adadelta": partial(torch.optim.Adadelta, rho=0.95, eps=1e-8, foreach=True),  # as in Keras
+    "adamax": partial(torch.optim.Adamax, foreach=True),
+    "rmsprop": partial(torch.optim.RMSprop, alpha=0.9, foreach=True),
 }
+BATCHES_A_STEP = 32  # Lightning's own step takes longer than a GPU's
 History = list[dict[str, float]]  # an entry an epoch
+
+
+@dataclass(frozen=True)
+class Recipe:
+    optimizer: str = "adam"
+    learning_rate: float = 0.001
+    loss: str = "cross-entropy"
+    focal_gamma: float = 2.0
+    balanced: bool = False  # every class weighs the same in the loss
+    batch_size: int = 256
+    epochs: int = 30
+    patience: int = 5
+    mixed_precision: bool = True  # on a GPU that has bfloat16
 
 
 def train(
     network: Network,
-    batches: Batches,
-    validation: Batches,
-    optimizer: str,
-    learning_rate: float,
-    epochs: int,
-    patience: int,
+    training: Examples,
+    validation: Examples,
+    recipe: Recipe,
+    seed: int = 0,
+    checkpoint: Path | None = None,
+    is_hopeless: Callable[[History], bool] = lambda history: False,
 ) -> History:
     """Leaves `network` with the weights of the epoch that had the lowest validation loss."""
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    module = _Module(network, optimizer, learning_rate, patience)
-    logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
-    trainer = lightning.Trainer(
-        accelerator=_device(),
+    if network.reconstructs and recipe.loss not in DISTANCES:
+        raise NetrepError(f"An autoencoder's `loss` is one of {', '.join(DISTANCES)}: set it.")
+    network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    module = _Module(network, training, validation, recipe, seed, checkpoint, is_hopeless)
+    if not module.is_done():
+        logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=".*lightning")
+            steps = math.ceil(len(training.y) / (recipe.batch_size * BATCHES_A_STEP))
+            _trainer().fit(module, range(steps))
+    module.step = None  # frees the recorded graphs
+    if not module.best:
+        raise NetrepError("The network's loss is not finite: lower its learning_rate.")
+    network.load_state_dict(module.best)
+    return module.history
+
+
+def predict(network: Network, rows: Rows, layers: Callable[[Tensor], Tensor]) -> np.ndarray:
+    """What `layers`, a part of the network or all of it, makes of the rows; in full precision."""
+    network.to(device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    outputs, progress = [], Progress()
+    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        for which in _in_order(rows):
+            outputs.append(layers(rows.take(which)).cpu().numpy())
+            progress(f"{int(which[0]) / len(rows):.0%} of {len(rows):,} flows done")
+    return np.concatenate(outputs)
+
+
+def _in_order(rows: Rows) -> Iterator[Tensor]:
+    size = 4096 if device().type == "cuda" else 256
+    yield from torch.arange(len(rows), device=device()).split(size)
+
+
+def _trainer() -> lightning.Trainer:
+    return lightning.Trainer(
+        accelerator=device().type,
         devices=1,
-        max_epochs=epochs,
-        num_sanity_val_steps=0,
+        max_epochs=-1,
         logger=False,
         enable_checkpointing=False,
         enable_model_summary=False,
@@ -50,78 +101,124 @@ def train(
         # Under Slurm, Lightning would otherwise requeue the job and resume from stray checkpoints.
         plugins=[LightningEnvironment()],
     )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pytorch_lightning")
-        trainer.fit(module, batches, validation)
-    if not module.best:
-        raise NetrepError("The network's loss is not finite: lower its learning_rate.")
-    network.load_state_dict(module.best)
-    return module.history
-
-
-@torch.inference_mode()
-def encode(network: Network, rows: Rows) -> np.ndarray:
-    network.to(_device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-    codes, progress = [], Progress()
-    batches = Batches(rows, np.zeros(len(rows)), 256)
-    for done, (batch, _) in enumerate(batches):
-        codes.append(network.encode(as_input(batch.to(_device()))).cpu().numpy())
-        progress(f"{done / len(batches):.0%} of {len(rows):,} flows encoded")
-    return np.concatenate(codes)
-
-
-def _device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 class _Module(lightning.LightningModule):
-    def __init__(self, network: Network, optimizer: str, rate: float, patience: int) -> None:
+    def __init__(
+        self,
+        network: Network,
+        training: Examples,
+        validation: Examples,
+        recipe: Recipe,
+        seed: int,
+        checkpoint: Path | None,
+        is_hopeless: Callable[[History], bool],
+    ) -> None:
         super().__init__()
-        self.network, self.optimizer, self.rate, self.patience = network, optimizer, rate, patience
+        self.automatic_optimization = False
+        self.network, self.examples, self.validation = network, training, validation
+        self.recipe, self.seed = recipe, seed
+        self.checkpoint, self.is_hopeless = checkpoint, is_hopeless
+        on_gpu = device().type == "cuda"
+        self.optimizer = OPTIMIZERS[recipe.optimizer](
+            network.parameters(), recipe.learning_rate, capturable=on_gpu
+        )
+        is_mixed = on_gpu and recipe.mixed_precision and torch.cuda.is_bf16_supported(False)
+        self.precision = partial(torch.autocast, device().type, torch.bfloat16, is_mixed, False)
+        self.step: Step | None = (
+            Replayed(self._step) if on_gpu and network.replayable else self._step
+        )
+        counts = training.y.bincount()
+        self.class_weights = len(training.y) / (len(counts) * counts)
+        self.total = torch.zeros((), device=device())
+        self.progress = Progress(20)
         self.history: History = []
         self.best: dict[str, Tensor] = {}
-        self.lowest, self.waited = math.inf, 0
-        self.losses: dict[str, list[tuple[Tensor, int]]] = {"train": [], "validation": []}
-        self.progress = Progress(20)
+        if checkpoint and checkpoint.is_file():
+            saved = torch.load(checkpoint, "cpu", weights_only=True)
+            network.load_state_dict(saved["weights"])
+            # With this run's settings, since it may be on another kind of device.
+            self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": saved["state"]})
+            self.history, self.best = saved["history"], saved["best"]
+            log.info(f"resuming after epoch {len(self.history)}")
 
-    def configure_optimizers(self) -> Any:
-        return OPTIMIZERS[self.optimizer](self.parameters(), self.rate)
+    def configure_optimizers(self) -> None:
+        """None for Lightning, whose wrapper a graph cannot record."""
 
-    def training_step(self, batch: Batch, index: int) -> Tensor:
-        done = index / self.trainer.num_training_batches
+    def on_train_epoch_start(self) -> None:
+        # Each epoch has a seed of its own, so a resumed run draws what an unbroken one would.
+        random = np.random.default_rng([self.seed, len(self.history)])
+        torch.manual_seed(random.integers(2**63))
+        order = torch.from_numpy(random.permutation(len(self.examples.y))).to(device())
+        self.order = order.split(self.recipe.batch_size * BATCHES_A_STEP)
+        self.total.zero_()
+        self.network.train()
+
+    def training_step(self, index: int) -> None:
+        assert self.step
+        for which in self.order[index].split(self.recipe.batch_size):
+            self.step(self.examples.rows.take(which), self.examples.y[which])
         self.progress(
-            f"epoch {self.current_epoch + 1} of at most {self.trainer.max_epochs}, {done:.0%}"
-            + (f"; best validation loss {self.lowest:.4g}" if self.best else "")
+            f"epoch {len(self.history) + 1} of at most {self.recipe.epochs}, "
+            f"{(index + 1) / len(self.order):.0%}"
+            + (f"; best validation loss {min(self._losses()):.4g}" if self.best else "")
         )
-        return self._loss(batch, "train")
-
-    def validation_step(self, batch: Batch) -> None:
-        self._loss(batch, "validation")
 
     def on_train_epoch_end(self) -> None:
-        epoch = {}
-        for part, losses in self.losses.items():
-            total = sum(loss * rows for loss, rows in losses)
-            epoch[f"{part}_loss"] = float(total) / sum(rows for _, rows in losses)
-            losses.clear()
-        if not all(map(math.isfinite, epoch.values())):
+        losses = {
+            "train_loss": float(self.total) / len(self.examples.y),
+            "validation_loss": self._validate(),
+        }
+        if not all(map(math.isfinite, losses.values())):
             self.trainer.should_stop = True
             return
-        self.history.append(epoch)
-        self.waited += 1
-        if epoch["validation_loss"] < self.lowest:
-            self.lowest, self.waited = epoch["validation_loss"], 0
-            self.best = {name: value.clone() for name, value in self.network.state_dict().items()}
-        self.trainer.should_stop = self.waited >= self.patience
+        weights = self.network.state_dict()
+        if losses["validation_loss"] < min(self._losses(), default=math.inf):
+            self.best = {name: value.clone() for name, value in weights.items()}
+        self.history.append(losses)
+        if self.checkpoint:
+            state = {"weights": weights, "state": self.optimizer.state_dict()["state"]}
+            with atomic(self.checkpoint) as draft, draft.open("wb") as file:
+                torch.save(state | {"history": self.history, "best": self.best}, file)
+        self.trainer.should_stop = self.is_done()
 
-    def _loss(self, batch: Batch, part: str) -> Tensor:
-        rows, y = as_input(batch[0]), batch[1]
-        output = self.network(rows)
-        if self.network.reconstructs:
-            loss = functional.mse_loss(output, self.network.shape.picture(rows))
-        elif output.shape[1] == 1:
-            loss = functional.binary_cross_entropy_with_logits(output[:, 0], y.float())
+    def is_done(self) -> bool:
+        if not (losses := self._losses()):
+            return False
+        waited = len(losses) - 1 - int(np.argmin(losses))
+        is_over = len(losses) >= self.recipe.epochs or waited >= self.recipe.patience
+        return is_over or self.is_hopeless(self.history)
+
+    def _losses(self) -> list[float]:
+        return [epoch["validation_loss"] for epoch in self.history]
+
+    def _step(self, rows: Tensor, y: Tensor) -> None:
+        network, recipe = self.network, self.recipe
+        self.optimizer.zero_grad()
+        with self.precision():
+            code = network.encode(rows)
+            output, penalty = network.head(code), network.penalty(rows, code)
+        if network.reconstructs:
+            target = network.target(rows, output)
+            loss = DISTANCES[recipe.loss](output.float(), target, reduction="mean")
         else:
-            loss = functional.cross_entropy(output, y)
-        self.losses[part].append((loss.detach(), len(rows)))
-        return loss
+            losses = class_loss(recipe.loss, output, y, recipe.focal_gamma)
+            loss = (losses * self.class_weights[y] if recipe.balanced else losses).mean()
+        (loss if penalty is None else loss + penalty).backward()
+        self.optimizer.step()
+        self.total.add_(loss.detach(), alpha=len(y))
+
+    @torch.no_grad()
+    def _validate(self) -> float:
+        """Cross-entropy or squared error, whatever the training loss, so that trials compare."""
+        network, total = self.network.eval(), torch.zeros((), device=device())
+        for which in _in_order(self.validation.rows):
+            rows = self.validation.rows.take(which)
+            output = network(rows)
+            if network.reconstructs:
+                total += len(rows) * torch.nn.functional.mse_loss(
+                    output, network.target(rows, output)
+                )
+            else:
+                total += class_loss("cross-entropy", output, self.validation.y[which]).sum()
+        return float(total) / len(self.validation.y)

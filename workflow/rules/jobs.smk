@@ -1,4 +1,4 @@
-# From files to split flow tables. netrep.inputs and netrep.plan say what each job does.
+# The jobs that netrep.plan lays out, from source files to models. netrep.cluster sizes them.
 
 
 rule download:
@@ -7,14 +7,16 @@ rule download:
         temp(directory(FOLDERS["download"] + "/{id}")),
     log:
         log_of(FOLDERS["download"] + "/{id}"),
-    localrule: True
+    localrule: True  # compute nodes may have no internet
+    conda:
+        netrep.environment
     params:
         job=netrep.fields("download"),
     script:
         "../scripts/job.py"
 
 
-for stage in ("generate", "meter", "label", "read", "split"):
+for stage in ("generate", "meter", "label", "read", "split", "search", "represent", "classify"):
 
     rule:
         name:
@@ -26,7 +28,15 @@ for stage in ("generate", "meter", "label", "read", "split"):
             directory(FOLDERS[stage] + "/{id}"),
         log:
             log_of(FOLDERS[stage] + "/{id}"),
-        threads: 4 if stage in ("read", "split") else 1
+        # Networks take longest, so they start first.
+        priority: int(stage in ("search", "represent"))
+        group:
+            netrep.group(stage)
+        conda:
+            netrep.environment
+        threads: netrep.threads(stage)
+        resources:
+            **netrep.resources(stage),
         params:
             job=netrep.fields(stage),
         script:

@@ -1,0 +1,175 @@
+"""What each job asks of Slurm, and which jobs are too cheap to queue alone."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from netrep.archives import SUFFIXES, on_disk
+from netrep.errors import NetrepError, suggest
+from netrep.jobs import Job
+from netrep.records import is_finished, read_record
+
+# By stage: megabytes and minutes, each as a base and an amount for every megabyte of input.
+NEEDS: dict[str, tuple[float, float, float, float]] = {
+    "generate": (1500, 0, 30, 0),
+    "meter": (2000, 0.02, 10, 0.002),
+    "label": (1000, 3, 10, 0.002),
+    "read": (2000, 0, 10, 0.005),
+    "split": (1000, 12, 10, 0.01),
+    "audit": (1000, 6, 10, 0.01),
+    "represent": (1000, 8, 10, 0.02),
+    "classify": (1000, 6, 15, 0.5),
+    "network": (4000, 6, 30, 1),
+}
+SMALL = 300  # megabytes of source files, up to which jobs are bundled
+THREADS = 4
+
+
+@dataclass(frozen=True)
+class Partition:
+    name: str
+    is_default: bool
+    has_gpus: bool
+    megabytes: int
+    minutes: float
+    cores: int
+
+
+def is_network(job: Job) -> bool:
+    method = job.settings.get("method", {"params": {}})
+    inner = method["params"].get("classifier")
+    return "network" in method or (isinstance(inner, dict) and "network" in inner)
+
+
+def is_parallel(job: Job) -> bool:
+    """Whether more cores than one would pay."""
+    is_selection = job.settings.get("method", {}).get("entry", "").endswith("selection:Selected")
+    return job.stage in ("read", "split") or is_network(job) or is_selection
+
+
+class Cluster:
+    def __init__(self, settings: dict[str, Any], jobs: dict[str, Job]) -> None:
+        self.settings, self.jobs = settings, jobs
+        self.source_megabytes = cache(self._source_megabytes)
+
+    def resources(self, job: Job, attempt: int) -> dict[str, Any]:
+        """Memory and time double with each attempt, up to what the partition has."""
+        partition, has_gpu = self._partition(job)
+        memory, memory_each, minutes, minutes_each = NEEDS[
+            "network" if is_network(job) else job.stage
+        ]
+        size = self._input_megabytes(job)
+        minutes += minutes_each * size
+        if is_network(job) and not has_gpu:
+            minutes *= 4
+        if job.stage == "search":  # pruned trials cost about a fifth of whole ones
+            minutes *= 1 + job.settings["trials"] / 5
+        elif job.stage == "classify" and is_parallel(job) and not is_network(job):
+            minutes += 120
+        growth = 2 ** (attempt - 1)
+        # Slurm gets the sum of a bundle's memory, and of its rounds' times.
+        side_by_side, rounds = (THREADS, 6) if self.bundle(job) else (1, 1)
+        return {
+            "mem_mb": int(
+                min(growth * (memory + memory_each * size), partition.megabytes / side_by_side)
+            ),
+            "runtime": max(1, int(min(growth * minutes, partition.minutes / rounds))),
+            "gpu": int(has_gpu),
+            "slurm_partition": partition.name,
+            "slurm_account": self.settings["account"],
+        }
+
+    def threads(self, job: Job) -> int:
+        return min(THREADS, self._partition(job)[0].cores) if is_parallel(job) else 1
+
+    def bundle(self, job: Job) -> str | None:
+        """The name of its group of jobs. A group waits for all its inputs, so each is narrow."""
+        is_heavy = is_parallel(job) and job.stage not in ("read", "split")
+        if is_heavy or self.source_megabytes(job.folder) > SMALL:
+            return None
+        if job.stage == "classify":
+            kind = "committees" if "candidates" in job.settings else "models"
+            return f"{kind}-{Path(job.settings['representation']).name}"
+        return None if job.stage in ("represent", "audit") else "data"
+
+    def _partition(self, job: Job) -> tuple[Partition, bool]:
+        """And whether the job gets a GPU there."""
+        known = partitions()
+        usual = next((p for p in known.values() if p.is_default), next(iter(known.values())))
+        for key in ("partition", "gpu_partition"):
+            if (name := self.settings[key]) and name not in known:
+                raise NetrepError(f"cluster.{key}: Slurm has no '{name}'; {suggest(name, known)}")
+        usual = known.get(self.settings["partition"], usual)
+        if is_network(job) and self.settings["gpus"]:
+            if self.settings["gpu_partition"]:
+                return known[self.settings["gpu_partition"]], True
+            for partition in usual, *known.values():
+                if partition.has_gpus:
+                    return partition, True
+        return usual, False
+
+    def _input_megabytes(self, job: Job) -> float:
+        parents = [folder for folder in job.parents if self.jobs[folder].stage != "download"]
+        if job.stage == "classify":
+            parents = [job.settings["representation"]]
+        if parents and all(map(is_finished, parents)):
+            return sum(map(_megabytes, parents))
+        # Its inputs are yet to be made, in the same bundle. Flow tables are smaller than sources.
+        return self.source_megabytes(job.folder) / (3 if parents else 1)
+
+    def _source_megabytes(self, folder: str) -> float:
+        job = self.jobs[folder]
+        paths = [on_disk(Path(file)) for file in job.inputs]
+        packed = (*SUFFIXES, ".zip", ".parquet")
+        own = sum(
+            path.stat().st_size * (10 if path.suffix in packed else 1) if path.exists() else 4e8
+            for path in paths
+        )
+        own += 1e4 * job.settings["size"] if job.stage == "generate" else 0
+        # A split's parents are many sources. Other jobs' parents all go back to the same ones.
+        above = [self.source_megabytes(parent) for parent in job.parents]
+        return own / 1e6 + (sum(above) if job.stage == "split" else max(above, default=0))
+
+
+@cache
+def partitions() -> dict[str, Partition]:
+    """Those that are up, each with the most that any of its nodes has."""
+    command = ["sinfo", "--noheader", "--exact", "--format=%P|%a|%G|%m|%l|%c"]
+    try:
+        listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        raise NetrepError("`sinfo` does not answer: run this on a Slurm login node.") from None
+    found: dict[str, Partition] = {}
+    for line in listing.splitlines():
+        marked, state, gres, megabytes, limit, cores = line.split("|")
+        if state != "up":
+            continue
+        name = marked.removesuffix("*")
+        old = found.get(name, Partition(name, False, False, 0, 0, 0))
+        found[name] = Partition(
+            name,
+            marked != name,
+            old.has_gpus or "gpu" in gres,
+            max(old.megabytes, int(megabytes.rstrip("+"))),
+            _minutes(limit),
+            max(old.cores, int(cores.rstrip("+"))),
+        )
+    if not found:
+        raise NetrepError("Slurm has no partition that is up: try again later.")
+    return found
+
+
+def _minutes(limit: str) -> float:
+    """Of [[days-]hours:]minutes:seconds."""
+    numbers = [int(number) for number in re.findall(r"\d+", limit)]
+    units = [0, 1, 60, 1440]
+    return sum(n * unit for n, unit in zip(numbers[::-1], units, strict=False)) or float("inf")
+
+
+def _megabytes(folder: str) -> float:
+    """In memory, where the record says; else on disk."""
+    on_disk = sum(path.stat().st_size for path in Path(folder).iterdir()) / 1e6
+    return read_record(folder).get("megabytes", on_disk)

@@ -1,0 +1,72 @@
+"""Gives each flow its part: 0 for training, 1 for validation, 2 for the test set."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netrep.datasets import splits
+from netrep.datasets.pool import FEATURES
+from netrep.errors import NetrepError
+
+METHODS = {
+    "files": "whole files",
+    "time": "blocks of time within each class",
+    "groups": "groups of rows with equal features",
+    "random": "random rows",
+}
+
+
+def assign(
+    flows: pl.DataFrame, split: dict[str, Any], normal: list[str], random: np.random.Generator
+) -> tuple[str, np.ndarray]:
+    """Also returns the method. Without a share for `test`, there is no such part."""
+    held_out = [split[name] for name in ("validation", "test") if name in split]
+    by, parts = _divide(
+        flows, split["by"], np.array([1 - sum(held_out), *held_out]), normal, random
+    )
+    if (count := split["folds"]) > 1:
+        rest = flows.filter(parts < 2)
+        folds = _divide(rest, by, np.full(count, 1 / count), normal, random)[1]
+        # A class that lies in one fold would be missing from that fold's training.
+        is_spread = rest.select(pl.lit(folds).n_unique().over("@class") > 1).to_series().to_numpy()
+        parts[parts < 2] = (folds == split["fold"]) & is_spread
+    return by, parts
+
+
+def identity(flows: pl.DataFrame) -> pl.Series:
+    """Equal for rows that a model cannot tell apart."""
+    return flows.select(FEATURES).hash_rows()
+
+
+def twins(flows: pl.DataFrame) -> np.ndarray:
+    """The first row that equals each. The hashes themselves differ between versions of polars."""
+    _, first, which = np.unique(identity(flows), return_index=True, return_inverse=True)
+    return first[which]
+
+
+def codes(values: pl.Series) -> np.ndarray:
+    return values.cast(pl.Enum(values.unique().sort())).to_physical().to_numpy().astype(np.int64)
+
+
+def _divide(
+    flows: pl.DataFrame, by: str, shares: np.ndarray, normal: list[str], random: np.random.Generator
+) -> tuple[str, np.ndarray]:
+    labels, files = codes(flows["@class"]), codes(flows["@file"])
+    spread = flows.group_by("@class").agg(pl.col("@file").n_unique())["@file"]
+    if by == "files" or (by == "auto" and (spread >= 3).all()):
+        parts = splits.by_files(labels, files, shares, random)
+        is_complete = len(np.unique(labels * len(shares) + parts)) == len(spread) * len(shares)
+        if by == "files" or is_complete:
+            return "files", parts
+    if by in ("auto", "time") and not flows["@time"].has_nulls():
+        is_attack = ~flows["@class"].is_in(normal).to_numpy()
+        # By attack, or the last attack of a family would be in the test set alone.
+        return "time", splits.by_time(
+            codes(flows["@attack"]), flows["@time"].to_numpy(), is_attack, shares
+        )
+    if by == "time":
+        raise NetrepError("split.by: time needs each flow's start, as captures give: use auto.")
+    if by == "random":
+        return by, splits.by_groups(labels, np.arange(len(flows)), shares, random)
+    return "groups", splits.by_groups(labels, twins(flows), shares, random)

@@ -1,0 +1,28 @@
+"""Reads a split's parts: the flows, their classes, and a representation's matrix of them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netrep.records import read_record
+
+
+def held_out(split: str) -> list[str]:
+    return ["validation", *read_record(split)["tests"]]
+
+
+def classes(split: str, part: str) -> np.ndarray:
+    """Numbered from 0; -1 for one that training lacks."""
+    return np.load(Path(split, f"{part}.y.npy"))
+
+
+def flows(split: str, part: str) -> Any:
+    import polars as pl  # a classifier's job does without
+
+    return pl.read_parquet(Path(split, f"{part}.parquet"), glob=False)
+
+
+def matrix(folder: str, part: str) -> np.ndarray:
+    """A representation's values, or a model's scores."""
+    return np.load(Path(folder, f"{part}.npy"))
