@@ -1,0 +1,67 @@
+# The studies behind docs/papers.md: the shipped ones, cut to the data that we have.
+#   netrep run STUDY --configfile benchmarks/papers.yaml
+
+datasets:
+  unsw-testing-set:
+    format: unsw-nb15
+    files: ["{data_dir}/unsw-nb15/UNSW_NB15_testing-set.csv"]
+  cic2018-excerpts:
+    format: cse-cic-ids2018
+    files: ["{data_dir}/cse-cic-ids2018/**/*.csv"]
+    drop: [dst_port]
+    drop_rows: [incomplete]
+
+methods: # a forest's search gets fewer rows and subsets, or it would take hours
+  selected-forest:
+    base: best-first
+    params: {classifier: deep-forest, search_rows: 3000, folds: 3, budget: 400}
+  selected-ordered-forest:
+    base: best-first
+    params: {classifier: ordered-forest, search_rows: 3000, folds: 3, budget: 400}
+  selected-svm: {base: best-first, params: {classifier: linear-svm, search_rows: 3000}}
+
+studies:
+  dcnn:
+    datasets: [nsl-kdd-both]
+    representations: [iqr]
+    classifiers: [dcnn, tree-2018, forest-2018, qda, mlp-2018, knn-2018, svm-2018, naive-bayes,
+                  elm-mlp-2018, elm-rbf-2018, elm-grbf-2018]
+    protocol: both
+    split: {by: groups}
+    seeds: [0, 1, 2]
+    epochs: 15
+    trials: 0
+    published: naseer-2018
+
+  tcn-unet: # for a GPU
+    datasets: [kdd99]
+    representations: [ordinal-minmax]
+    classifiers: [tcn-lstm, unet, cnn-1d, fcn, attention-encoder, rnn]
+    task: multiclass
+    protocol: paper
+    split: {folds: 5}
+    epochs: 10
+    trials: 0
+    published: mezina-2021
+
+  dca-excerpts: &dca
+    datasets: [cic2018-excerpts]
+    representations: [unit-norm, handcrafted]
+    classifiers: [dca, extra-trees]
+    task: multiclass
+    seeds: [0, 1, 2]
+    trials: 0
+  dca-nsl-kdd: {<<: *dca, datasets: [nsl-kdd], task: binary}
+
+  selection-unsw: &lee
+    datasets: [unsw-testing-set]
+    representations: [minmax]
+    classifiers: [naive-bayes, knn-1, pruned-tree, ordered-forest, deep-forest, linear-svm,
+                  selected-bayes, selected-knn, selected-tree, selected-ordered-forest,
+                  selected-forest, selected-svm,
+                  majority-1-2, majority-1-3, majority-2-3, mean-1-2, mean-1-3, mean-2-3,
+                  max-1-2, max-1-3, max-2-3, mean-1-6]
+    task: multiclass
+    split: {test: 0.3}
+    select_by: accuracy
+  selection-nsl-kdd: {<<: *lee, datasets: [nsl-kdd], task: binary}
