@@ -9,6 +9,7 @@ dependencies:
       - filelock==4.7.0
       - joblib==1.6.0
       - lightgbm==4.7.0
+      - llvmlite==0.50.0
       - nfstream==6.6.0
       - numba==0.68.1
       - numpy==2.4.6

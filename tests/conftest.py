@@ -10,6 +10,7 @@ import yaml
 ROOT = Path(__file__).parents[1]
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"  # the same numbers on any machine, and faster on a busy one
 
 
@@ -108,3 +109,14 @@ def toy_table(path, rows=600, seed=0):
 def read_metrics(folder, study):
     with (folder / "results" / "studies" / study / "metrics.csv").open() as file:
         return list(csv.DictReader(file))
+
+
+def runs(where, kind="models", query=""):
+    from mlflow import MlflowClient
+
+    client = MlflowClient(
+        where if isinstance(where, str) else f"sqlite:///{where}/results/mlflow.db"
+    )
+    return client.search_runs(
+        [client.get_experiment_by_name(f"netrep-{kind}").experiment_id], query
+    )

@@ -1,6 +1,7 @@
 """A job's folder is named by what determines it, so the names say what would run again."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,8 +15,10 @@ from netrep import fingerprint, jobs
 from netrep.errors import NetrepError
 
 MODELS = {f"own / {r} / {c}" for r in ("handcrafted", "cnn") for c in ("knn", "elm-rbf")}
-CNN = {"own / cnn", "own / cnn / knn", "own / cnn / elm-rbf"}
-AFTER_LABELS = {"labels", "own", "own / handcrafted", "own / cnn", *MODELS}
+CNN = {"own / cnn search", "own / cnn", "own / cnn / knn", "own / cnn / elm-rbf"}
+PAIR = {"base": "vote-mean", "params": {"ranks": [1, 2]}}
+VOTES = {"own / handcrafted / vote", "own / cnn / vote"}
+AFTER_LABELS = {"labels", "own", "own / handcrafted", *CNN, *MODELS}
 
 
 @pytest.fixture
@@ -41,13 +44,19 @@ def config(methods=None, **changes):
         "labels": {"from": "packets", "files": "a.csv"},
     }
     study = {"representations": ["handcrafted", "cnn"], "classifiers": ["knn", "elm-rbf"]}
-    return one_study(dataset, **study | changes) | {"methods": methods}
+    return one_study(dataset, **study | {"trials": 32} | changes) | {"methods": methods}
 
 
 def planned(**changes):
     forget_code()
     found = plan_of(config(**changes))[0].jobs.values()
-    return {job.folder: job.title if job.about else job.folder.split("/")[1] for job in found}
+    return {job.folder: title(job) for job in found}
+
+
+def title(job):
+    if job.stage == "search":
+        return f"{job.title} search"
+    return job.title if job.about else job.folder.split("/")[1]
 
 
 def new_since(before, **changes):
@@ -60,6 +69,10 @@ def new_since(before, **changes):
         ({}, set()),
         ({"alarm_budget": 0.2, "select_by": "roc_auc"}, set()),
         ({"epochs": 5}, CNN),
+        ({"trials": 40}, CNN),
+        ({"methods": {"cnn": {"base": "cnn", "params": {"patience": 3}}}}, CNN),
+        ({"seeds": [0, 1]}, {"own / handcrafted", "own / cnn", *MODELS}),
+        ({"classifiers": ["knn", "elm-rbf", "vote"], "methods": {"vote": PAIR}}, VOTES),
         ({"classifiers": ["knn", "qda"]}, {"own / handcrafted / qda", "own / cnn / qda"}),
         (
             {"methods": {"knn": {"base": "knn", "params": {"n_neighbors": 3}}}},
@@ -77,9 +90,12 @@ def test_a_setting_reaches_only_the_jobs_that_use_it(project, changes, expected)
     [
         ("networks/cnn.py", "# Each pooling", "# Every pooling", set()),
         ("networks/cnn.py", "Table 1.", "Table one.", set()),
-        ("networks/lstm.py", "UNITS = 128", "UNITS = 64", set()),
-        ("evaluation/metrics.py", "1e-9", "1e-8", set()),
+        ("networks/lstm.py", "units: int = 128", "units: int = 64", set()),
+        ("evaluation/quality.py", "1e-9", "1e-8", set()),
         ("catalog.py", '"One tree"', '"A tree"', set()),
+        ("representations/encoders.py", "20_000", "30_000", set()),
+        ("networks/cnn.py", "dropout / 2", "dropout / 3", CNN),
+        ("search.py", "REDRAWS = 1000", "REDRAWS = 999", CNN),
         ("networks/layers.py", "[1, 2, 4, 7]", "[1, 2, 4]", CNN),
         (
             "classifiers/elm.py",
@@ -97,10 +113,64 @@ def test_an_edit_reaches_only_the_jobs_that_run_it(project, file, old, new, expe
     assert new_since(before) == expected
 
 
-def test_a_new_torch_reaches_only_the_networks(project, monkeypatch):
+@pytest.mark.parametrize(
+    ("library", "expected"),
+    [
+        ("torch", CNN),
+        ("optuna", CNN),
+        ("scikit-learn", AFTER_LABELS - {"labels", "own"}),
+        ("nfstream", AFTER_LABELS | {"flows"}),
+        ("mlflow", set()),
+        ("category-encoders", set()),
+    ],
+)
+def test_a_new_version_reaches_only_the_jobs_that_use_it(project, monkeypatch, library, expected):
     before, version = planned(), fingerprint._version
-    monkeypatch.setattr(fingerprint, "_version", lambda n: "99" if n == "torch" else version(n))
-    assert new_since(before) == CNN
+    monkeypatch.setattr(fingerprint, "_version", lambda n: "99" if n == library else version(n))
+    assert new_since(before) == expected
+
+
+def test_another_study_adds_only_its_new_cells(project):
+    before, both = planned(), config()
+    both["studies"]["t"] = both["studies"]["s"] | {
+        "representations": "cnn",
+        "classifiers": ["knn", "svm"],
+    }
+    found = plan_of(both, "t")[0].jobs
+    assert [title(found[folder]) for folder in found if folder not in before] == ["own / cnn / svm"]
+
+
+@pytest.mark.parametrize(
+    ("file", "added", "expected"),
+    [
+        ("mine.py", "# a remark", set()),
+        ("mine.py", "x = 1", {"own / handcrafted / mine", "own / cnn / mine"}),
+        ("helpers/shapes.py", "x = 1", {"own / handcrafted / mine", "own / cnn / mine"}),
+        ("unused.py", "x = 1", set()),
+    ],
+)
+def test_a_users_file_and_what_it_imports_reach_only_its_jobs(project, file, added, expected):
+    Path("helpers").mkdir()
+    Path("helpers/shapes.py").write_text("import yaml\n")
+    Path("mine.py").write_text("from helpers import shapes\nclass Mine: ...\n")
+    own = {"methods": {"mine": {"import": "mine.py:Mine"}}, "classifiers": ["knn", "mine"]}
+    before = planned(**own)
+    with Path(file).open("a") as opened:
+        print(added, file=opened)
+    assert new_since(before, **own) == expected
+
+
+def test_the_conda_environment_pins_every_library_of_every_job_as_the_constraints_do():
+    pins = dict(re.findall(r"([\w-]+)==(\S+)", (ROOT / "envs/netrep.yaml").read_text()))
+    constraints = (ROOT / "envs/constraints.txt").read_text().replace("_", "-").split()
+    assert {f"{name}=={version}" for name, version in pins.items()} <= set(constraints)
+    forget_code()
+    package = ROOT / "src/netrep"
+    stages = "capture datasets networks training representations classifiers".split()
+    files = [path for stage in stages for path in (package / stage).rglob("*.py")]
+    modules = [".".join(path.relative_to(package.parent).with_suffix("").parts) for path in files]
+    used = fingerprint.code_of(*modules, "netrep.search", "netrep.committee", "netrep.jobs")
+    assert set(used["versions"]) <= set(pins)
 
 
 def test_new_labels_under_an_old_time_count_but_need_no_metering_and_touch_does_not(project):
@@ -125,7 +195,8 @@ def test_a_job_refuses_a_file_that_changed_since_the_plan(project):
     ("code", "absent"),
     [
         (
-            "from netrep.workflow import Workflow; Workflow({}, None).study('demo')",
+            "import netrep.workflow; from netrep import config, plan; "
+            "plan.Plan(config.load_config({})).study('demo')",
             {"torch", "sklearn", "mlflow", "numpy", "polars"},
         ),
         (

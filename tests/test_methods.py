@@ -6,7 +6,8 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
-from conftest import toy_table
+import torch
+from conftest import one_study, run_study, table, toy_table
 from packets import meter_file
 from sklearn.datasets import make_blobs
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
@@ -14,16 +15,20 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from netrep import estimators, loading
-from netrep.catalog import CATALOG
+from netrep.catalog import CATALOG, CHOICES
 from netrep.classifiers.elm import GRBFELM, MLPELM, RBFELM
-from netrep.classifiers.job import class_scores, fit, score_once
+from netrep.classifiers.job import score_once
 from netrep.classifiers.qda import QDA
+from netrep.config import Study
 from netrep.datasets.demo.generate import run as generate
+from netrep.entries import resolve
 from netrep.errors import NetrepError
+from netrep.estimators import class_scores
+from netrep.fits import Fits
 from netrep.representations.handcrafted import Handcrafted
 
-CLASSIFIERS = [name for name, method in CATALOG.items() if method.kind == "classifier"]
-REPRESENTATIONS = [name for name in CATALOG if name not in CLASSIFIERS]
+CLASSIFIERS = [n for n, m in CATALOG.items() if m.kind in ("classifier", "network")]
+REPRESENTATIONS = [n for n, m in CATALOG.items() if m.can_be("representation")]
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
@@ -32,27 +37,45 @@ def reloaded(estimator, folder):
     return loading.load(folder)
 
 
+def built(role, name, epochs):
+    """As the catalog has it; but a network is narrow, and takes many small steps."""
+    study = Study(datasets="d", representations="r", classifiers="c", epochs=epochs)
+    spec = Fits(None, CATALOG, study)._spec(role, name, "strict")
+    if "network" in spec:
+        rate = max(spec["params"]["learning_rate"], 0.003)
+        spec["params"] |= {"batch_size": 48, "learning_rate": rate}
+        spec["params"] |= (
+            {"width": 8 if name == "unet" else 16} if "width" in spec["params"] else {}
+        )
+    return estimators.build(spec, 0)
+
+
+def fitted(name, X, y, epochs):
+    classifier = built("classifier", name, epochs)
+    return classifier.fit(X, y, **estimators.wanted(classifier, validation=lambda: (X, y)))
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("name", CLASSIFIERS)
-def test_a_classifier_learns_repeats_and_reloads(name, classes, tmp_path):
+def test_a_classifier_learns_and_reloads(name, classes, tmp_path):
     X, y = make_blobs(1500, 4, centers=4 * np.eye(4)[:classes], cluster_std=0.7, random_state=0)
     X = X.astype(np.float32) / 4
-    models = [
-        fit(CATALOG[name].entry, CATALOG[name].params, 0, X[:1200], y[:1200])[0] for _ in "ab"
-    ]
-    scores = class_scores(models[0], X[1200:])
+    model = fitted(name, X[:1200], y[:1200], 20 if name in ("cnn-1d", "dca") else 4)
+    scores = class_scores(model, X[1200:])
     assert scores.shape == (300, classes)
     assert np.mean(scores.argmax(1) == y[1200:]) > 0.95
-    np.testing.assert_allclose(class_scores(reloaded(models[1], tmp_path), X[1200:]), scores)
+    np.testing.assert_array_equal(class_scores(reloaded(model, tmp_path), X[1200:]), scores)
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
-def test_a_classifier_takes_a_class_of_one_row_and_one_of_equal_rows(name):
-    X = np.random.default_rng(0).normal(size=(60, 40)).astype(np.float32)
+def test_a_classifier_repeats_and_takes_a_class_of_one_row_and_one_of_equal_rows(name):
+    X = np.random.default_rng(0).normal(size=(60, 8 if name == "best-first" else 40))
+    X = X.astype(np.float32)
     X[:20] = 0
     y = np.repeat([0, 1, 2], [20, 39, 1])
-    model, _ = fit(CATALOG[name].entry, CATALOG[name].params, 0, X, y)
-    assert np.isfinite(class_scores(model, X)).all()
+    first, second = (class_scores(fitted(name, X, y, 1), X) for _ in range(2))
+    assert np.isfinite(first).all()
+    np.testing.assert_allclose(first, second)
 
 
 def test_scoring_repeated_rows_once_gives_each_its_score():
@@ -61,10 +84,11 @@ def test_scoring_repeated_rows_once_gives_each_its_score():
     np.testing.assert_allclose(score_once(model, repeated), model.predict_proba(repeated))
 
 
-def test_max_rows_caps_what_a_classifier_sees():
-    X, y = make_blobs(1000, centers=2, random_state=0)
-    model, rows = fit(CATALOG["knn"].entry, CATALOG["knn"].params | {"max_rows": 100}, 0, X, y)
-    assert rows == model.n_samples_fit_ == 100
+def test_max_rows_caps_what_a_classifier_sees(here):
+    toy_table("t.csv")
+    config = one_study(table("t.csv"), classifiers=["knn"])
+    (row,) = run_study(config | {"methods": {"knn": {"base": "knn", "params": {"max_rows": 100}}}})
+    assert int(row["n_train"]) == loading.load(row["model"]).n_samples_fit_ == 100
 
 
 @pytest.fixture(scope="module")
@@ -76,18 +100,19 @@ def payload_task(tmp_path_factory):
     return flows.select("payload", "dst_port"), (flows["dst_port"] == 80).to_numpy().astype(int)
 
 
-@pytest.mark.parametrize("given", ["payload", "features"])
-@pytest.mark.parametrize("name", REPRESENTATIONS)
+def inputs_of(name):
+    architecture = resolve(CATALOG[name].entry)
+    return ["payload", "features"] if getattr(architecture, "reads_payload", True) else ["features"]
+
+
+@pytest.mark.parametrize(("name", "given"), [(n, g) for n in REPRESENTATIONS for g in inputs_of(n)])
 def test_a_representation_learns_and_reloads(name, given, payload_task, tmp_path):
     flows, y = payload_task
     if given == "features":
         frame = toy_table(tmp_path / "t.csv", 800)
         flows, y = frame.drop("label"), (frame["label"] == "dos").to_numpy().astype(int)
-    method, params, extra = CATALOG[name], {}, {}
-    if method.network:
-        params = {"network": method.network, "epochs": 14, "batch_size": 48}
-        extra = {"validation": (flows[600:], y[600:])}
-    representation = estimators.build(method.entry, method.params | params, 0)
+    representation = built("representation", name, 14)
+    extra = estimators.wanted(representation, validation=lambda: (flows[600:], y[600:]))
     matrix = representation.fit_transform(flows[:600], y[:600], **extra)
     held_out = representation.transform(flows[600:])
 
@@ -97,11 +122,12 @@ def test_a_representation_learns_and_reloads(name, given, payload_task, tmp_path
     np.testing.assert_array_equal(
         reloaded(representation, tmp_path).transform(flows[600:]), held_out
     )
-    if method.network:
+    if extra:
         summary = representation.summary()
-        assert (summary["input"], matrix.shape[1]) == (given, 40)
-        rows = representation._rows(flows[600:]).take(np.arange(200))
-        predicting_the_mean = (rows / (255 if given == "payload" else 1)).var(0).mean()
+        assert summary["input"] == given
+        predicting_the_mean = (
+            representation._rows(flows[600:]).take(torch.arange(200)).var(0).mean()
+        )
         untaught = predicting_the_mean if name.endswith("-ae") else 0.5  # the base rate gives 0.67
         assert min(epoch["validation_loss"] for epoch in summary["history"]) < 0.9 * untaught
 
@@ -135,7 +161,7 @@ def test_qda_equals_the_stock_one_where_that_fits():
     np.testing.assert_allclose(QDA().fit(X, y).predict_proba(X), stock.predict_proba(X), atol=1e-8)
 
 
-@pytest.mark.parametrize("scaling", ["zscore", "iqr", "log-minmax"])
+@pytest.mark.parametrize("scaling", CHOICES["scaling"])
 def test_handcrafted_survives_gaps_flat_columns_and_new_categories(scaling):
     flows = pl.DataFrame(
         {

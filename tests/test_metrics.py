@@ -5,7 +5,7 @@ import pytest
 from conftest import one_study, run_study, table, toy_table
 from sklearn import metrics
 
-from netrep.evaluation.metrics import alarm_rates, alarm_threshold, quality
+from netrep.evaluation.quality import alarm_rates, alarm_threshold, quality
 from netrep.evaluation.ranking import print_ranking
 
 

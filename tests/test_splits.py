@@ -10,6 +10,7 @@ from netrep.datasets import splits
 from netrep.datasets.blanking import blank_addresses
 from netrep.errors import NetrepError
 from netrep.records import read_record
+from netrep.sampling import sample
 
 SHARES = np.array([0.65, 0.15, 0.2])
 MINUTE = 60 * 10**9
@@ -63,7 +64,7 @@ def test_time_blocks_follow_each_other_and_keep_episodes_whole():
 
 def test_a_sample_keeps_shares_and_rare_classes():
     classes = np.repeat([0, 1, 2], [9000, 997, 3])
-    rows = splits.sample(classes, 1000, np.random.default_rng(0))
+    rows = sample(classes, 1000, np.random.default_rng(0))
     assert np.bincount(classes[rows]).tolist() == [900, 100, 3]
 
 

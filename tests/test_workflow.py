@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 import polars as pl
 import pytest
 import yaml
-from conftest import ROOT, netrep, one_study, read_metrics, table, toy_table
+from conftest import ROOT, netrep, one_study, read_metrics, runs, table, toy_table
 from mlflow import MlflowClient
 from packets import ethernet, pcap, udp
 
@@ -43,15 +43,6 @@ def first_run(tmp_path_factory):
 def project(first_run, tmp_path):
     """A finished project, moved to an awkward place."""
     return shutil.copytree(first_run[0], tmp_path / "my [1] project", symlinks=True)
-
-
-def runs(where, kind="models", query=""):
-    client = MlflowClient(
-        where if isinstance(where, str) else f"sqlite:///{where}/results/mlflow.db"
-    )
-    return client.search_runs(
-        [client.get_experiment_by_name(f"netrep-{kind}").experiment_id], query
-    )
 
 
 def our_lines(result):

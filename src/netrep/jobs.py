@@ -5,6 +5,7 @@ import inspect
 import logging
 import os
 import platform
+import re
 import sys
 import time
 import traceback
@@ -110,15 +111,21 @@ def main(fields: dict[str, Any], threads: int) -> None:
     try:
         run(job)
     except Exception as error:
-        message = str(error)
-        if "No space left" in message or "quota exceeded" in message:  # each library has its type
-            message = "The disk is full: make room, and run again."
-        elif not isinstance(error, NetrepError):
+        if not isinstance(error, NetrepError):
             to_file.emit(logging.makeLogRecord({"msg": traceback.format_exc()}))
-            first_line = message.partition("\n")[0]
-            message = f"{type(error).__name__}: {first_line} (see {log_of(job.folder)})"
-        log.error(FAILED + " ".join(message.split()))
+        log.error(FAILED + " ".join(explain(error, job).split()))
         sys.exit(1)
+
+
+def explain(error: Exception, job: Job) -> str:
+    if isinstance(error, NetrepError):
+        return str(error)
+    # By its words, since each library has a type of its own for it. NumPy tells of a short write.
+    story = "".join(traceback.format_exception(error))
+    if re.search(r"No space left|quota exceeded|\d+ requested and \d+ written", story):
+        return "The disk is full: make room, and run again."
+    first_line = str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {first_line} (see {log_of(job.folder)})"
 
 
 def _heartbeat(log_file: Path) -> None:

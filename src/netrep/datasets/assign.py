@@ -29,7 +29,8 @@ def assign(
         rest = flows.filter(parts < 2)
         folds = _divide(rest, by, np.full(count, 1 / count), normal, random)[1]
         # A class that lies in one fold would be missing from that fold's training.
-        is_spread = rest.select(pl.lit(folds).n_unique().over("@class") > 1).to_series().to_numpy()
+        placed = rest.select("@class", fold=folds)
+        is_spread = placed.select(pl.col("fold").n_unique().over("@class") > 1)["fold"].to_numpy()
         parts[parts < 2] = (folds == split["fold"]) & is_spread
     return by, parts
 

@@ -9,7 +9,7 @@ import polars as pl
 from netrep.evaluation.metrics import evaluate
 from netrep.evaluation.papers import beside_published
 from netrep.evaluation.quality import ALARM
-from netrep.files import atomic, write_json
+from netrep.files import atomic, remove_drafts, write_json
 from netrep.layout import STUDIES, clear_results
 from netrep.records import QUALITY, is_finished, read_record
 
@@ -29,6 +29,7 @@ def write_results(study: dict[str, Any]) -> None:
     """Tied models share a rank, and the first of them in the study's order is linked as best."""
     folder = STUDIES / study["name"]
     clear_results(study["name"])
+    remove_drafts(folder)
     rows = [
         row
         for model in filter(is_finished, study["models"])
