@@ -2,6 +2,11 @@
 #   netrep run STUDY --configfile benchmarks/papers.yaml
 
 datasets:
+  kdd99-sample:
+    format: kdd99
+    files: ["{data_dir}/kdd99/kddcup.data_10_percent.gz"]
+    test: {test: ["{data_dir}/kdd99/corrected"]}
+    sample: 62500
   unsw-testing-set:
     format: unsw-nb15
     files: ["{data_dir}/unsw-nb15/UNSW_NB15_testing-set.csv"]
@@ -11,7 +16,13 @@ datasets:
     drop: [dst_port]
     drop_rows: [incomplete]
 
-methods: # a forest's search gets fewer rows and subsets, or it would take hours
+methods:
+  # Narrower, for a CPU: the published widths are 64, 64, 128 and 128.
+  tcn-lstm: {base: tcn-lstm, params: {width: 32}}
+  unet: {base: unet, params: {width: 8}}
+  fcn: {base: fcn, params: {width: 32}}
+  attention-encoder: {base: attention-encoder, params: {width: 16}}
+  # These searches get fewer rows and subsets, or they would take hours.
   selected-forest:
     base: best-first
     params: {classifier: deep-forest, search_rows: 3000, folds: 3, budget: 400}
@@ -28,18 +39,17 @@ studies:
                   elm-mlp-2018, elm-rbf-2018, elm-grbf-2018]
     protocol: both
     split: {by: groups}
-    seeds: [0, 1, 2]
     epochs: 15
     trials: 0
     published: naseer-2018
 
-  tcn-unet: # for a GPU
-    datasets: [kdd99]
+  tcn-unet:
+    datasets: [kdd99-sample]
     representations: [ordinal-minmax]
     classifiers: [tcn-lstm, unet, cnn-1d, fcn, attention-encoder, rnn]
     task: multiclass
     protocol: paper
-    split: {folds: 5}
+    split: {validation: 0.2}
     epochs: 10
     trials: 0
     published: mezina-2021
@@ -51,7 +61,7 @@ studies:
     task: multiclass
     seeds: [0, 1, 2]
     trials: 0
-  dca-nsl-kdd: {<<: *dca, datasets: [nsl-kdd], task: binary}
+  dca-nsl-kdd: {<<: *dca, datasets: [nsl-kdd], task: binary, seeds: [0, 1], epochs: 10}
 
   selection-unsw: &lee
     datasets: [unsw-testing-set]

@@ -28,6 +28,7 @@ STAGES = [
     "flows/.*.part",
     "labels/.*.part",
     "splits/.*.part",
+    "audits/.*.part",
     "work/search/*/*.checkpoint",
     "work/represent/*/*.checkpoint",
     "models/.*.part",

@@ -18,7 +18,7 @@ MODELS = {f"own / {r} / {c}" for r in ("handcrafted", "cnn") for c in ("knn", "e
 CNN = {"own / cnn search", "own / cnn", "own / cnn / knn", "own / cnn / elm-rbf"}
 PAIR = {"base": "vote-mean", "params": {"ranks": [1, 2]}}
 VOTES = {"own / handcrafted / vote", "own / cnn / vote"}
-AFTER_LABELS = {"labels", "own", "own / handcrafted", *CNN, *MODELS}
+AFTER_LABELS = {"labels", "own", "own audit", "own / handcrafted", *CNN, *MODELS}
 
 
 @pytest.fixture
@@ -54,8 +54,8 @@ def planned(**changes):
 
 
 def title(job):
-    if job.stage == "search":
-        return f"{job.title} search"
+    if job.stage in ("search", "audit"):
+        return f"{job.title} {job.stage}"
     return job.title if job.about else job.folder.split("/")[1]
 
 
@@ -92,6 +92,8 @@ def test_a_setting_reaches_only_the_jobs_that_use_it(project, changes, expected)
         ("networks/cnn.py", "Table 1.", "Table one.", set()),
         ("networks/lstm.py", "units: int = 128", "units: int = 64", set()),
         ("evaluation/quality.py", "1e-9", "1e-8", set()),
+        ("report/style.py", "WIDTH = 10", "WIDTH = 11", set()),
+        ("audit/findings.py", "0.97", "0.98", {"own audit"}),
         ("catalog.py", '"One tree"', '"A tree"', set()),
         ("representations/encoders.py", "20_000", "30_000", set()),
         ("networks/cnn.py", "dropout / 2", "dropout / 3", CNN),
@@ -118,7 +120,7 @@ def test_an_edit_reaches_only_the_jobs_that_run_it(project, file, old, new, expe
     [
         ("torch", CNN),
         ("optuna", CNN),
-        ("scikit-learn", AFTER_LABELS - {"labels", "own"}),
+        ("scikit-learn", AFTER_LABELS - {"labels", "own", "own audit"}),
         ("nfstream", AFTER_LABELS | {"flows"}),
         ("mlflow", set()),
         ("category-encoders", set()),
@@ -166,7 +168,7 @@ def test_the_conda_environment_pins_every_library_of_every_job_as_the_constraint
     assert {f"{name}=={version}" for name, version in pins.items()} <= set(constraints)
     forget_code()
     package = ROOT / "src/netrep"
-    stages = "capture datasets networks training representations classifiers".split()
+    stages = "audit capture datasets networks training representations classifiers".split()
     files = [path for stage in stages for path in (package / stage).rglob("*.py")]
     modules = [".".join(path.relative_to(package.parent).with_suffix("").parts) for path in files]
     used = fingerprint.code_of(*modules, "netrep.search", "netrep.committee", "netrep.jobs")

@@ -67,7 +67,7 @@ def test_a_study_with_a_search_gives_a_local_runs_metrics(tmp_path):
         assert result.returncode == 0, result.stderr
         data, search, network, starved, fed = submitted(login)
 
-    assert data["Comment"].startswith("rule_data")  # reading and splitting, in one job
+    assert data["Comment"].startswith("rule_data")  # reading, splitting and auditing, in one job
     for job in search, network:
         assert (job["Partition"], job["NumCPUs"]) == ("accelerated", "2")
         assert job["TresPerJob"] == "gres:gpu:1"

@@ -11,6 +11,7 @@ import time
 import urllib.request
 from contextlib import contextmanager, suppress
 
+import mlflow
 import polars as pl
 import pytest
 import yaml
@@ -77,10 +78,22 @@ def test_mlflow_has_every_model_and_the_networks_curves(first_run):
     ]
 
 
+def test_a_moved_project_keeps_its_plots_and_snakemake_makes_its_own_report(project):
+    assert netrep(project, "run", "--report", "all.html", config=CONFIG).returncode == 0
+    assert "report.html" in (project / "all.html").read_text()
+    netrep(project, "publish")
+    for run in runs(project):
+        assert run.info.artifact_uri.startswith(project.as_uri())
+        assert "false-positive rate" in mlflow.artifacts.load_text(
+            f"{run.info.artifact_uri}/test.svg"
+        )
+
+
 def test_no_payload_reaches_logs_records_or_mlflow(first_run):
     results = first_run[0] / "results"
     assert b"OpenSSH" in next(results.glob("synthetic/*/demo.pcap")).read_bytes()
-    for path in [*results.rglob("*.log"), *results.rglob("*.json"), results / "mlflow.db"]:
+    kinds = ".log", ".json", ".db", ".html", ".svg", ".tex"
+    for path in (path for path in results.rglob("*") if path.suffix in kinds):
         assert b"OpenSSH" not in path.read_bytes()
 
 

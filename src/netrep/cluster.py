@@ -93,7 +93,7 @@ class Cluster:
         if job.stage == "classify":
             kind = "committees" if "candidates" in job.settings else "models"
             return f"{kind}-{Path(job.settings['representation']).name}"
-        return None if job.stage in ("represent", "audit") else "data"
+        return None if job.stage == "represent" else "data"
 
     def _partition(self, job: Job) -> tuple[Partition, bool]:
         """And whether the job gets a GPU there."""

@@ -8,13 +8,12 @@ import numpy as np
 
 from netrep import estimators, parts
 from netrep.estimators import Spec
-from netrep.evaluation.quality import validation_score
+from netrep.evaluation.metrics import scored
 from netrep.records import read_record
 
 
 def run(
     out: Path,
-    work: Path,
     split: str,
     representation: str,
     method: Spec,
@@ -22,10 +21,8 @@ def run(
     candidates: list[str],
     select_by: str,
 ) -> dict[str, Any]:
-    y, is_binary = parts.classes(split, "validation"), read_record(split)["task"] == "binary"
-
     def merit(model: str) -> float:
-        return validation_score(y, parts.matrix(model, "validation"), is_binary, select_by) or 0
+        return scored(model, "validation").value(select_by) or 0
 
     ranked = sorted(candidates, key=merit, reverse=True)  # a tie keeps the study's order
     members = [ranked[rank - 1] for rank in method["params"]["ranks"]]
@@ -33,7 +30,10 @@ def run(
     params = {"rule": method["params"]["rule"], "kinds": [record["scores"] for record in records]}
     joiner = estimators.build({"entry": method["entry"], "params": params}, seed)
     start = time.perf_counter()
-    joiner.fit([parts.matrix(member, "validation") for member in members], y)
+    joiner.fit(
+        [parts.matrix(member, "validation") for member in members],
+        parts.classes(split, "validation"),
+    )
     fit_seconds = time.perf_counter() - start
     estimators.save(joiner, out)
 

@@ -14,6 +14,7 @@ from pydantic import (
 
 from netrep.catalog import CATALOG, Method
 from netrep.errors import NetrepError, suggest
+from netrep.layout import FOLDERS
 from netrep.records import QUALITY
 from netrep.rules import Rule, check_zone
 from netrep.settings import (
@@ -30,9 +31,7 @@ from netrep.settings import (
 )
 from netrep.variants import Space, Variant, check_space, with_space
 
-RULES = (
-    "all download generate meter label read split search represent classify plan evaluate".split()
-)
+RULES = [*FOLDERS, "all", "plan", "evaluate"]
 SECTIONS = ("datasets", "methods", "spaces", "studies", "published")
 
 

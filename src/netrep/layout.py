@@ -10,6 +10,7 @@ STUDIES = RESULTS / "studies"
 LOGS = RESULTS / "logs"
 WORK = RESULTS / "work"  # what outlives a stopped job: checkpoints and trials
 CHECKSUMS = RESULTS / "checksums.json"
+ARTIFACTS = RESULTS / "artifacts"
 MLFLOW = RESULTS / "mlflow.db"
 FOLDERS = {
     "download": f"{RESULTS}/downloads",
@@ -18,6 +19,7 @@ FOLDERS = {
     "label": f"{RESULTS}/labels",
     "read": f"{RESULTS}/tables",
     "split": f"{RESULTS}/splits",
+    "audit": f"{RESULTS}/audits",
     "search": f"{RESULTS}/searches",
     "represent": f"{RESULTS}/representations",
     "classify": f"{RESULTS}/models",
@@ -29,7 +31,8 @@ def log_of(folder: str) -> Path:
 
 
 def clear_results(study: str) -> None:
-    for name in ("metrics.csv", "best", "datasets.json", "published.csv", "unfinished.txt"):
+    tables = [f"{name}.csv" for name in "metrics summary recalls leads ranks published".split()]
+    for name in (*tables, "report.html", "report", "best", "datasets.json", "unfinished.txt"):
         remove(STUDIES / study / name)
 
 

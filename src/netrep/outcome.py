@@ -13,10 +13,12 @@ def tell_outcome(study: dict[str, Any], jobs: dict[str, Job]) -> list[str]:
 
     name, problems = study["name"], []
     table, listing = STUDIES / name / "metrics.csv", STUDIES / name / "unfinished.txt"
-    if unfinished := [model for model in study["models"] if not is_finished(model)]:
-        from netrep.evaluation.study import write_results
+    unfinished = [model for model in study["models"] if not is_finished(model)]
+    if unfinished or not all(map(is_finished, study["audits"])):
+        from netrep.report.build import write_study
 
-        write_results(study)
+        write_study(study)
+    if unfinished:
         causes = {jobs[model].title: _cause(model, jobs) for model in unfinished}
         listing.parent.mkdir(parents=True, exist_ok=True)
         listing.write_text("".join(f"{t}: {c[1]}\n" for t, c in causes.items()), "utf-8")
@@ -27,7 +29,8 @@ def tell_outcome(study: dict[str, Any], jobs: dict[str, Job]) -> list[str]:
         problems += list(dict.fromkeys(": ".join(cause) for cause in causes.values()))[:10]
     if table.is_file():
         print_ranking(table, study["select_by"])
-        print(f"All models: {table}\nWinners: {table.parent / 'best'}", flush=True)
+        print(f"All models: {table}\nWinners: {table.parent / 'best'}")
+        print(f"Report: {table.parent / 'report.html'}", flush=True)
     return problems
 
 

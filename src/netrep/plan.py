@@ -7,7 +7,7 @@ from typing import Any
 
 from netrep.config import Config, Study
 from netrep.errors import NetrepError
-from netrep.fingerprint import code_of
+from netrep.fingerprint import PACKAGE, code_of, digest
 from netrep.fits import Fits
 from netrep.graph import Graph
 from netrep.inputs import Inputs
@@ -15,6 +15,8 @@ from netrep.jobs import Job
 from netrep.published import BY_HAND, below
 from netrep.records import FORMAT
 from netrep.sources import locate
+
+TEMPLATE = PACKAGE / "report" / "page.html"
 
 
 class Plan:
@@ -41,11 +43,13 @@ class Plan:
                 "name": name,
                 "select_by": study.select_by,
                 "alarm_budget": study.alarm_budget,
+                "audits": [self._audit(split) for split in splits],
                 "models": models,
                 "fitted": sorted(fits.fitted),
                 "searches": fits.searches,
                 "published": published and published.model_dump(exclude_none=True),
-                **code_of("netrep.evaluation.study"),
+                **code_of("netrep.report.build"),
+                "template": digest(TEMPLATE.read_text(encoding="utf-8")),
             }
         return self.studies[name]
 
@@ -89,6 +93,10 @@ class Plan:
         if folder not in self.jobs:
             raise NetrepError(f"No study leads to {folder} any more: run a study by its name.")
         return self.jobs[folder]
+
+    def _audit(self, split: str) -> str:
+        about, call = self.jobs[split].about, "netrep.audit.job:run"
+        return self.graph.add("audit", about["dataset"], call, {"split": split}, [split], {}, about)
 
     def _splits(self, name: str, study: Study) -> Iterator[str]:
         dataset = self.config.datasets[name]

@@ -9,7 +9,9 @@ from netrep.files import read_json
 FORMAT = 1  # of a record and of the files beside it
 RECORD = "record.json"
 
-QUALITY = ("accuracy", "precision", "recall", "f1", "macro_f1", "roc_auc", "average_precision")
+AREAS = ("roc_auc", "average_precision")
+QUALITY = ("accuracy", "precision", "recall", "f1", "macro_f1", *AREAS)
+ALARM = ("alarm_accuracy", "alarm_recall", "alarm_false_positive_rate")
 
 Source = dict[str, str]  # the folders of `flows` and, for a capture, `labels`
 

@@ -72,7 +72,8 @@ class Workflow:
     def study_inputs(self, name: str) -> list[str]:
         """The plan's name changes with it, so metrics.csv follows even without .snakemake/."""
         study = self.study(name)
-        return [f"{STUDIES}/{name}/plan-{fingerprint.digest(study)}.json", *study["models"]]
+        plan = f"{STUDIES}/{name}/plan-{fingerprint.digest(study)}.json"
+        return [plan, *study["audits"], *study["models"]]
 
     def targets(self, names: list[str], named: Iterable[str]) -> list[str]:
         """With the models, or a table of those that once finished would pass for whole.
@@ -81,7 +82,9 @@ class Workflow:
         """
         with one_line():
             self.plan.check_files([*names, *sorted(set(named) & set(self.studies))])
-        tables = [f"{STUDIES}/{name}/metrics.csv" for name in names]
+        tables = [
+            f"{STUDIES}/{name}/{file}" for name in names for file in ("metrics.csv", "report.html")
+        ]
         return tables + [path for name in names for path in self.study_inputs(name)]
 
     def parents(self, stage: str) -> Any:

@@ -16,7 +16,7 @@ rule download:
         "../scripts/job.py"
 
 
-for stage in ("generate", "meter", "label", "read", "split", "search", "represent", "classify"):
+for stage in "generate meter label read split audit search represent classify".split():
 
     rule:
         name:
@@ -28,8 +28,8 @@ for stage in ("generate", "meter", "label", "read", "split", "search", "represen
             directory(FOLDERS[stage] + "/{id}"),
         log:
             log_of(FOLDERS[stage] + "/{id}"),
-        # Networks take longest, so they start first.
-        priority: int(stage in ("search", "represent"))
+        # The audit speaks before any training. Networks take longest, so they come next.
+        priority: {"audit": 2, "search": 1, "represent": 1}.get(stage, 0)
         group:
             netrep.group(stage)
         conda:

@@ -4,7 +4,7 @@ rule plan:
         f"{STUDIES}/{{study}}/plan-{{id}}.json",
     log:
         log_of(f"{STUDIES}/{{study}}/plan-{{id}}"),
-    priority: 2
+    priority: 3
     localrule: True
     params:
         study=lambda wildcards: netrep.study(wildcards.study),
@@ -13,11 +13,12 @@ rule plan:
 
 
 rule evaluate:
-    """Turn the stored scores into metrics, and link the winners."""
+    """Turn the stored scores into metrics, link the winners, and write the report."""
     input:
         lambda wildcards: netrep.study_inputs(wildcards.study),
     output:
-        f"{STUDIES}/{{study}}/metrics.csv",
+        report(f"{STUDIES}/{{study}}/metrics.csv", category="{study}"),
+        report(f"{STUDIES}/{{study}}/report.html", category="{study}"),
         directory(f"{STUDIES}/{{study}}/best"),
     log:
         log_of(f"{STUDIES}/{{study}}/metrics"),

@@ -1,3 +1,3 @@
-from netrep.evaluation.study import write_results
+from netrep.report.build import write_study
 
-write_results(snakemake.params.study)
+write_study(snakemake.params.study)

@@ -1,83 +1,113 @@
-"""One model's metrics, from its stored scores. A metric that is undefined is None."""
+"""One model's results, from its stored scores."""
 
-from functools import lru_cache
-from pathlib import Path
+from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from netrep.evaluation.quality import (
-    ALARM,
-    Metrics,
-    alarm_rates,
-    alarm_threshold,
-    attack_score,
-    hard_quality,
-    quality,
-)
+from netrep import parts
+from netrep.evaluation.bootstrap import Bootstrap
+from netrep.evaluation.quality import alarm_threshold, once
+from netrep.evaluation.scored import Scored
+from netrep.evaluation.truth import truth_of
 from netrep.records import read_record
 
+Study = dict[str, Any]  # as planned: `select_by`, `alarm_budget` and `alarms_a_day` count here
 
-def evaluate(model: str, select_by: str, alarm_budget: float) -> list[dict[str, Any]]:
-    """A row for each test set."""
+
+@dataclass
+class Result:
+    """On one test set."""
+
+    row: dict[str, Any]  # of metrics.csv; what is undefined is None
+    classes: list[str]
+    confusion: np.ndarray
+    curves: tuple[np.ndarray, np.ndarray] | None
+    recalls: list[dict[str, Any]]
+    resampled: np.ndarray  # the metric that ranks
+    bootstrap: Bootstrap
+
+
+def scored(model: str, part: str, threshold: float | None = None) -> Scored:
     record = read_record(model)
-    folder = record["settings"]["split"]
-    split = read_record(folder)
+    found = Scored(
+        truth_of(part, record["settings"]["split"]), parts.matrix(model, part), record["scores"]
+    )
+    if threshold is not None and found.danger is not None:
+        found.raised = found.danger > threshold
+    return found
+
+
+def threshold_of(validation: Scored, study: Study) -> float | None:
+    if validation.danger is None:
+        return None
+    budget, split = study["alarm_budget"], validation.truth.split
+    if study.get("alarms_a_day") is not None:
+        budget = study["alarms_a_day"] / split["normal_flows_a_day"]
+    return alarm_threshold(validation.danger[~validation.truth.is_attack], budget)
+
+
+def evaluate(model: str, study: Study, intervals: bool = True) -> list[Result]:
+    """For each test set."""
+    record, validation = read_record(model), scored(model, "validation")
     representation = read_record(record["settings"]["representation"])
-    is_binary = record["about"]["task"] == "binary"
-    normal = np.isin(split["classes"], split["normal"])
-    has_alarms = normal.any() and not normal.all()
-
-    def load(part: str) -> tuple[pl.DataFrame, np.ndarray]:
-        return _labels(folder, part, split["finished"]), np.load(Path(model, f"{part}.npy"))
-
-    labels, scores = load("validation")
-    validation_score = quality(labels["y"].to_numpy(), scores, is_binary)[select_by]
-    threshold = None
-    if has_alarms:
-        danger = attack_score(scores, normal, record["scores"])
-        threshold = alarm_threshold(danger[labels["normal"].to_numpy()], alarm_budget)
-
-    rows = []
-    for test in split["tests"]:
-        labels, scores = load(test)
-        y, unseen = labels["y"].to_numpy(), ~labels["seen"].to_numpy()
-        alarms: Metrics = dict.fromkeys(ALARM)
-        if threshold is not None:
-            raised = attack_score(scores, normal, record["scores"]) > threshold
-            alarms = alarm_rates(~labels["normal"].to_numpy(), raised)
-        overall = quality(y, scores, is_binary)
-        novel = overall if unseen.all() else hard_quality(y[unseen], scores[unseen], is_binary)
-        rows.append(
-            {
-                **record["about"],
-                "test_set": test,
-                "n_train": record["n_train"],
-                "n_test": len(y),
-                "validation_score": validation_score,
-                **overall,
-                **alarms,
-                "fit_seconds": record["fit_seconds"],
-                "predict_seconds": record["predict_seconds"][test],
-                "model": model,
-                "split_by": split["by"],
-                "max_rows": record["params"].get("max_rows"),
-                "width": representation["width"],
-                "encoded_width": representation.get("encoded_width"),
-                "represent_seconds": representation["fit_seconds"],
-                "n_unseen": int(unseen.sum()),
-                "unseen_accuracy": novel["accuracy"],
-                "unseen_macro_f1": novel["macro_f1"],
-            }
+    threshold, split = threshold_of(validation, study), validation.truth.split
+    about = record["about"] | {
+        "model": model,
+        "validation_score": validation.value(study["select_by"]),
+        "alarm_threshold": threshold,
+        "n_train": record["n_train"],
+        "max_rows": record["params"].get("max_rows"),
+        "fit_seconds": record["fit_seconds"],
+        "width": representation["width"],
+        "encoded_width": representation.get("encoded_width"),
+        "represent_seconds": representation["fit_seconds"],
+        "split_by": split["by"],
+    }
+    return [
+        _result(
+            scored(model, test, threshold),
+            about | {"test_set": test, "predict_seconds": record["predict_seconds"][test]},
+            study["select_by"],
+            intervals,
         )
-    return rows
+        for test in split["tests"]
+    ]
 
 
-@lru_cache(8)
-def _labels(split: str, part: str, _made: float) -> pl.DataFrame:
-    """Each class that training lacked gets a number of its own, below zero."""
-    labels = pl.read_parquet(Path(split, f"{part}.labels.parquet"), glob=False)
-    unknown = -pl.col("target").rank("dense").cast(pl.Int32)
-    y = pl.when(pl.col("y") < 0).then(unknown).otherwise("y")
-    return labels.select("normal", "seen", y=y)
+def pool(folds: list[Result], study: Study) -> Result:
+    """The folds' test sets as one, each scored by its own model at its own threshold."""
+    rows = [fold.row for fold in folds]
+    each = [scored(row["model"], row["test_set"], row["alarm_threshold"]) for row in rows]
+    splits = [read_record(row["model"])["settings"]["split"] for row in rows]
+    truth = truth_of(rows[0]["test_set"], *splits)
+    pooled = Scored(truth, np.concatenate([part.scores for part in each]), each[0].kind)
+    if len(alarms := [part.raised for part in each if part.raised is not None]) == len(each):
+        pooled.raised = np.concatenate(alarms)
+    seconds = sum(row["predict_seconds"] for row in rows)
+    about = rows[0] | {"test_set": "pooled", "predict_seconds": seconds, "alarm_threshold": None}
+    return _result(pooled, about, study["select_by"], True)
+
+
+def _result(part: Scored, about: dict[str, Any], select_by: str, intervals: bool) -> Result:
+    truth = part.truth
+    metrics = part.metrics(truth.bootstrap if intervals else once) | part.unseen()
+    row = about | {"n_test": len(truth.y), "n_unseen": int(truth.is_unseen.sum())}
+    row |= {"n_new_attacks": int(truth.is_new.sum()), "resampled": truth.groups[0]}
+    missing = defaultdict(list)
+    for name, values in metrics.items():
+        row[name] = None if np.isnan(values[0]) else float(values[0])
+        row[f"{name}_low"], row[f"{name}_high"] = truth.bootstrap.interval(values)
+        if row[name] is None:
+            missing[part.why_undefined(name)].append(name)
+    row["missing"] = "; ".join(f"{', '.join(names)}: {why}" for why, names in missing.items())
+    return Result(
+        row,
+        truth.classes,
+        part.confusion()[0],
+        part.curves(),
+        part.recalls(),
+        metrics[select_by],
+        truth.bootstrap,
+    )

@@ -1,49 +1,70 @@
-"""Metrics of scores, with a column for each class. A metric that is undefined is None."""
+"""Metrics as functions of counts, so that one call gives them for all resamples too.
+
+An undefined metric is NaN. `Count` says how often each cell occurs, as an array (resamples, cells).
+"""
+
+from collections.abc import Callable
 
 import numpy as np
-from sklearn.metrics import (
-    average_precision_score,
-    precision_recall_fscore_support,
-    roc_auc_score,
-)
 
-from netrep.records import QUALITY
-
-Metrics = dict[str, float | None]
-ALARM = ("alarm_accuracy", "alarm_recall", "alarm_false_positive_rate")
+Count = Callable[[np.ndarray, int], np.ndarray]
+Metrics = dict[str, np.ndarray]
 
 
-def validation_score(
-    y: np.ndarray, scores: np.ndarray, is_binary: bool, metric: str
-) -> float | None:
-    return quality(y, scores, is_binary)[metric]
+def once(cells: np.ndarray, size: int) -> np.ndarray:
+    return np.bincount(cells, minlength=size)[None]
 
 
-def quality(y: np.ndarray, scores: np.ndarray, is_binary: bool) -> Metrics:
-    """With several classes, the two areas are means over those that have a score and rows."""
-    ranked = [1] if is_binary else range(scores.shape[1])
-    ranked = [label for label in ranked if 0 < np.sum(y == label) < len(y)]
-    areas = {"roc_auc": roc_auc_score, "average_precision": average_precision_score}
-    return hard_quality(y, scores, is_binary) | {
-        name: _mean(np.array([area(y == label, scores[:, label]) for label in ranked]))
-        for name, area in areas.items()
-    }
+def confusion(
+    y: np.ndarray, predicted: np.ndarray, classes: int, count: Count = once
+) -> np.ndarray:
+    """By resample, true class and predicted class."""
+    return count(y * classes + predicted, classes**2).reshape(-1, classes, classes)
 
 
-def hard_quality(y: np.ndarray, scores: np.ndarray, is_binary: bool) -> Metrics:
+def of_confusion(counts: np.ndarray, is_binary: bool) -> Metrics:
     """Precision, recall and F1 are the attack class's, or else means weighted by class size."""
-    if not len(y):
-        return dict.fromkeys(QUALITY[:5])
-    predicted = scores.argmax(1)
-    labels = [0, 1] if is_binary else None
-    *rates, support = precision_recall_fscore_support(
-        y, predicted, labels=labels, zero_division=np.nan
-    )
-    metrics = {"accuracy": _mean(y == predicted)}
-    for name, rate in zip(("precision", "recall", "f1"), rates, strict=True):
-        value = rate[1] if is_binary else np.average(np.nan_to_num(rate), weights=support)
-        metrics[name] = None if np.isnan(value) else float(value)
-    return metrics | {"macro_f1": float(np.nanmean(rates[2]))}
+    right, true, called = counts.diagonal(0, 1, 2), counts.sum(2), counts.sum(1)
+    by_class = {
+        "precision": ratio(right, called),
+        "recall": ratio(right, true),
+        "f1": ratio(2 * right, true + called),
+    }
+    metrics = {"accuracy": ratio(right.sum(1), true.sum(1))}
+    for name, rates in by_class.items():
+        metrics[name] = rates[:, 1] if is_binary else ratio(np.nansum(rates * true, 1), true.sum(1))
+    # A class that a resample happens to lack must not count as one that was never found.
+    counted = np.where((true > 0) | (true[0] == 0), by_class["f1"], np.nan)
+    return metrics | {"macro_f1": mean_of_defined(counted, 1)}
+
+
+def ranking(
+    is_positive: np.ndarray, scores: np.ndarray, count: Count = once, most: int | None = None
+) -> np.ndarray:
+    """By resample, negative or positive, and place: the highest scores first.
+
+    The places are the positives' scores and the gaps between them, which loses nothing. With
+    `most`, only so many of those scores are kept.
+    """
+    levels = np.sort(scores[is_positive])
+    if most and len(levels) > most:
+        levels = levels[np.linspace(0, len(levels) - 1, most).astype(int)]
+    levels = np.append(np.unique(levels), np.inf)
+    above = np.searchsorted(levels, scores)
+    size = 2 * len(levels)
+    places = size - 1 - (2 * above + (levels[above] == scores))
+    return count(is_positive * size + places, 2 * size).reshape(-1, 2, size)
+
+
+def of_ranking(counts: np.ndarray) -> Metrics:
+    negatives, positives = counts[:, 0], counts[:, 1]
+    false, true = negatives.cumsum(1), positives.cumsum(1)
+    pairs = (false[:, -1] * true[:, -1]).astype(float)
+    precision = true / np.maximum(true + false, 1)
+    return {
+        "roc_auc": ratio((negatives * (true - positives / 2)).sum(1), pairs),
+        "average_precision": ratio((positives * precision).sum(1), true[:, -1] * (pairs > 0)),
+    }
 
 
 def attack_score(scores: np.ndarray, normal: np.ndarray, kind: str) -> np.ndarray:
@@ -57,14 +78,23 @@ def alarm_threshold(normal_scores: np.ndarray, budget: float) -> float | None:
     """The lowest threshold that at most `budget` of these scores exceed."""
     if not len(normal_scores):
         return None
-    allowed = int(budget * len(normal_scores) + 1e-9)
+    allowed = min(int(budget * len(normal_scores) + 1e-9), len(normal_scores) - 1)
     return float(np.sort(normal_scores)[-1 - allowed])
 
 
-def alarm_rates(is_attack: np.ndarray, raised: np.ndarray) -> Metrics:
-    rates = raised == is_attack, raised[is_attack], raised[~is_attack]
-    return dict(zip(ALARM, map(_mean, rates), strict=True))
+def alarm_rates(is_attack: np.ndarray, raised: np.ndarray, count: Count = once) -> Metrics:
+    counts = confusion(is_attack.astype(int), raised, 2, count)
+    rates = of_confusion(counts, is_binary=True)
+    return {
+        "alarm_accuracy": rates["accuracy"],
+        "alarm_recall": rates["recall"],
+        "alarm_false_positive_rate": ratio(counts[:, 0, 1], counts[:, 0].sum(1)),
+    }
 
 
-def _mean(values: np.ndarray) -> float | None:
-    return float(values.mean()) if len(values) else None
+def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    return np.divide(above, below, out=np.full(np.shape(above), np.nan), where=below > 0)
+
+
+def mean_of_defined(values: np.ndarray, axis: int) -> np.ndarray:
+    return ratio(np.nansum(values, axis), np.isfinite(values).sum(axis))

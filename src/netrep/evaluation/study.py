@@ -1,18 +1,23 @@
-"""A study's table and its winners, from the models that have finished."""
+"""A study's tables and its winners, from the models that have finished."""
 
 import os
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from netrep.evaluation.metrics import evaluate
+from netrep.evaluation import comparison
+from netrep.evaluation.comparison import CONTEST, ENTRANT
+from netrep.evaluation.metrics import Result, evaluate, pool
 from netrep.evaluation.papers import beside_published
-from netrep.evaluation.quality import ALARM
 from netrep.files import atomic, remove_drafts, write_json
 from netrep.layout import STUDIES, clear_results
-from netrep.records import QUALITY, is_finished, read_record
+from netrep.records import ALARM, QUALITY, is_finished, read_record
+from netrep.spreadsheets import write_csv
 
+NEW = ("new_attack_recall", "new_attack_roc_auc")
 COLUMNS = [
     *"dataset task protocol representation classifier seed fold test_set n_train n_test".split(),
     "validation_score",
@@ -20,59 +25,76 @@ COLUMNS = [
     *ALARM,
     *"fit_seconds predict_seconds model rank synthetic split_by max_rows".split(),
     *"n_unseen unseen_accuracy unseen_macro_f1 mean_validation_score".split(),
-    *"width encoded_width represent_seconds".split(),
+    *"width encoded_width represent_seconds alarm_threshold n_new_attacks".split(),
+    *NEW,
+    *(f"{name}_{end}" for name in (*QUALITY, *ALARM, *NEW) for end in ("low", "high")),
+    "resampled",
+    "missing",
 ]
 OF_SPLIT = ("by", "counts", "rare", "repeats", "features", "left_out")
+COUNTS = ("flows", "found", "alarms", "episodes", "episodes_alarmed")
 
 
-def write_results(study: dict[str, Any]) -> None:
+@dataclass
+class Outcome:
+    study: dict[str, Any]
+    results: list[Result]
+    tables: dict[str, pl.DataFrame]  # each is written as <name>.csv
+
+
+def write_results(study: dict[str, Any]) -> Outcome | None:
     """Tied models share a rank, and the first of them in the study's order is linked as best."""
     folder = STUDIES / study["name"]
     clear_results(study["name"])
     remove_drafts(folder)
-    rows = [
-        row
-        for model in filter(is_finished, study["models"])
-        for row in evaluate(model, study["select_by"], study["alarm_budget"])
-    ]
-    if not rows:
-        return
-    table = _ranked(pl.DataFrame(rows, infer_schema_length=None)).select(COLUMNS)
+    results = [r for model in filter(is_finished, study["models"]) for r in evaluate(model, study)]
+    if not results:
+        return None
+    if count := study.get("pooled_folds"):
+        entrants = defaultdict(list)
+        for result in results:
+            entrants[tuple(result.row[key] for key in CONTEST + ENTRANT)].append(result)
+        results += [pool(folds, study) for folds in entrants.values() if len(folds) == count]
+    table = pl.DataFrame([result.row for result in results], infer_schema_length=None)
+    table = table.with_columns(pl.col(pl.Null).cast(pl.Float64))
+    table = comparison.ranked(table).select(COLUMNS)
 
-    first_models = table.unique("dataset", keep="first", maintain_order=True)
+    tables = {
+        "summary": comparison.summary(table),
+        "recalls": _recalls(results),
+        "leads": comparison.leads(table, results),
+    }
+    ranks = [comparison.mean_ranks(table, k, study["select_by"]) for k in comparison.METHODS]
+    if found := [part for part in ranks if part is not None]:
+        tables["ranks"] = pl.concat(found)
+    if study["published"]:
+        tables["published"] = beside_published(table, study["published"]["figures"])
+    _write_winners(folder, table.unique("dataset", keep="first", maintain_order=True))
+    tables["metrics"] = table  # last, so that it stands for the others
+    for name, part in tables.items():
+        with atomic(folder / f"{name}.csv") as draft:
+            write_csv(part, draft)
+    return Outcome(study, results, tables)
+
+
+def _write_winners(folder: Path, winners: pl.DataFrame) -> None:
     summaries = {}
-    for dataset, model in first_models.select("dataset", "model").iter_rows():
-        split = read_record(read_record(model)["settings"]["split"])
-        summaries[dataset] = split["summary"] | {key: split[key] for key in OF_SPLIT}
-    write_json(folder / "datasets.json", summaries)
-
     with atomic(folder / "best") as best:
         best.mkdir()
-        for dataset, model in first_models.filter(rank=1).select("dataset", "model").iter_rows():
+        for dataset, model in winners.select("dataset", "model").iter_rows():
             (best / dataset).symlink_to(os.path.relpath(Path(model), best))
-    if study["published"]:
-        with atomic(folder / "published.csv") as draft:
-            beside_published(table, study["published"]["figures"]).write_csv(draft)
-    with atomic(folder / "metrics.csv") as draft:
-        table.write_csv(draft)
+            split = read_record(read_record(model)["settings"]["split"])
+            summaries[dataset] = split["summary"] | {key: split[key] for key in OF_SPLIT}
+    write_json(folder / "datasets.json", summaries)
 
 
-def _ranked(table: pl.DataFrame) -> pl.DataFrame:
-    """By the mean over the folds, or the luckiest fold would win. `strict` comes before `paper`."""
-    contest, entrant = ["dataset", "protocol"], ["representation", "classifier", "seed"]
-    mean = pl.col("validation_score").cast(pl.Float64).mean().round(12)
-    entrants = table.group_by(contest + entrant, maintain_order=True).agg(
-        mean_validation_score=mean, folds=pl.col("fold").n_unique()
-    )
-    # One that lacks a fold may have missed the hardest.
-    whole = pl.when(pl.col("folds") == pl.col("folds").max().over(contest))
-    rank = whole.then("mean_validation_score").rank("min", descending=True).over(contest)
-    entrants = entrants.with_columns(rank=rank).with_row_index("place")
-    return table.join(entrants, contest + entrant, maintain_order="left").sort(
-        "dataset",
-        pl.col("protocol") == "paper",
-        "rank",
-        "place",
-        nulls_last=True,
-        maintain_order=True,
-    )
+def _recalls(results: list[Result]) -> pl.DataFrame:
+    keys = [*CONTEST, *ENTRANT, "fold", "test_set"]
+    rows = [
+        {key: result.row[key] for key in keys} | dict.fromkeys(COUNTS) | recall
+        for result in results
+        for recall in result.recalls
+    ]
+    table = pl.DataFrame(rows, schema_overrides=dict.fromkeys(COUNTS, pl.Int64))
+    recall = (pl.col("found") / pl.col("flows")).fill_nan(None)
+    return table.select(*keys, "kind", "name", "in_training", *COUNTS, recall=recall)

@@ -14,11 +14,18 @@ from netrep.files import read_json
 from netrep.fingerprint import code_of, digest
 from netrep.layout import FOLDERS, STUDIES, WORK
 from netrep.records import RECORD, read_record
+from netrep.report.model import plots
 
-OF_MODEL = ("validation_score", "fit_seconds", "n_train")
+OF_MODEL = "validation_score fit_seconds n_train represent_seconds alarm_threshold".split()
 # For a model that no study has any more.
-UNCLAIMED = {"select_by": "macro_f1", "alarm_budget": 0.01}
+UNCLAIMED = {"select_by": "macro_f1", "alarm_budget": 0.01, "alarms_a_day": None}
 Studies = dict[str, list[dict[str, Any]]]
+
+
+@dataclass(frozen=True)
+class Details:
+    metrics: dict[str, float]
+    figures: dict[str, Callable[[], bytes]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class Entry:
     finished: float
     tags: dict[str, str]  # when they change, the run is brought up to date
     params: dict[str, Any]
-    metrics: Callable[[], dict[str, float]]
+    details: Callable[[], Details]  # made only for a run that needs them
     history: list[dict[str, float]] = field(default_factory=list)
     parent: str | None = None
     status: str = "FINISHED"
@@ -51,13 +58,13 @@ def models(studies: Studies) -> Iterator[Entry]:
         source = (studies[folder] or [UNCLAIMED])[-1]
         tags = _tags(studies[folder])
         if studies[folder]:
-            tags |= {key: str(source[key]) for key in UNCLAIMED}
+            tags |= {key: str(source.get(key)) for key in UNCLAIMED}
             tags["evaluation"] = digest(code_of("netrep.evaluation.metrics"))
         if "selected" in record:
             tags["selected"] = ", ".join(record["selected"])
         if "members" in record:
             tags["members"] = ", ".join(record["members"])
-        yield _fitted(folder, record, tags, partial(_model_metrics, folder, source))
+        yield _fitted(folder, record, tags, partial(_of_model, folder, source))
 
 
 def networks(studies: Studies) -> Iterator[Entry]:
@@ -66,7 +73,7 @@ def networks(studies: Studies) -> Iterator[Entry]:
             best = min(losses["validation_loss"] for losses in record["history"])
             metrics = {name: record[name] for name in ("fit_seconds", "parameters")}
             metrics["best_validation_loss"] = best
-            yield _fitted(folder, record, _tags(studies[folder]), metrics.copy)
+            yield _fitted(folder, record, _tags(studies[folder]), partial(Details, metrics))
 
 
 def searches(studies: Studies) -> Iterator[Entry]:
@@ -91,7 +98,7 @@ def searches(studies: Studies) -> Iterator[Entry]:
             max(trial["finished"] for trial in trials.values()),
             _tags(studies[folder]) | {"best": best.get("name", ""), "trials": str(len(current))},
             search["about"],
-            metrics.copy,
+            partial(Details, metrics),
         )
         for file, trial in trials.items():
             score = {} if trial["score"] is None else {"best_validation_loss": trial["score"]}
@@ -103,7 +110,7 @@ def searches(studies: Studies) -> Iterator[Entry]:
                 trial["finished"],
                 _tags(studies[folder] if file in current else []) | {"state": trial["state"]},
                 search["about"] | search["settings"]["method"]["params"] | trial["params"],
-                score.copy,
+                partial(Details, score),
                 trial["history"],
                 folder,
                 {"pruned": "KILLED", "failed": "FAILED"}.get(trial["state"], "FINISHED"),
@@ -116,7 +123,7 @@ def _records(stage: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _fitted(
-    folder: str, record: dict[str, Any], tags: dict[str, str], metrics: Callable[[], Any]
+    folder: str, record: dict[str, Any], tags: dict[str, str], details: Callable[[], Details]
 ) -> Entry:
     params = {
         f"{k}_" if k in record["about"] else k: v for k, v in record.get("params", {}).items()
@@ -129,7 +136,7 @@ def _fitted(
         record["finished"],
         tags,
         params | record["about"],
-        metrics,
+        details,
         record.get("history", []),
     )
 
@@ -145,14 +152,17 @@ def _tags(studies: list[dict[str, Any]]) -> dict[str, str]:
     }
 
 
-def _model_metrics(folder: str, study: dict[str, Any]) -> dict[str, float]:
+def _of_model(folder: str, study: dict[str, Any]) -> Details:
     """test+ becomes test_plus_accuracy and so on, which MLflow's filters take unquoted."""
     metrics: dict[str, Any] = {}
+    figures = {}
     with suppress(FileNotFoundError):  # the user has deleted its split
-        for row in evaluate(folder, study["select_by"], study["alarm_budget"]):
-            test = re.sub(r"\W", "_", row["test_set"].replace("+", "_plus"))
-            metrics |= {name: row[name] for name in OF_MODEL}
-            for name, value in row.items():
-                if isinstance(value, float) and name not in OF_MODEL:
+        for result in evaluate(folder, study, intervals=False):
+            test = re.sub(r"\W", "_", result.row["test_set"].replace("+", "_plus"))
+            figures[f"{test}.svg"] = partial(plots, result)
+            for name, value in result.row.items():
+                if name in OF_MODEL:
+                    metrics[name] = value
+                elif isinstance(value, float):
                     metrics[f"{test}_{name}"] = value
-    return {name: value for name, value in metrics.items() if value is not None}
+    return Details({name: value for name, value in metrics.items() if value is not None}, figures)

@@ -3,9 +3,12 @@
 import json
 import logging
 import os
+import sqlite3
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
@@ -16,7 +19,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from netrep.errors import NetrepError
 from netrep.files import atomic, read_json, remove_drafts, write_json
-from netrep.layout import MLFLOW, RESULTS
+from netrep.layout import ARTIFACTS, MLFLOW, RESULTS
 from netrep.progress import Progress
 from netrep.records import FORMAT
 from netrep.tracking import entries
@@ -40,8 +43,8 @@ def publish() -> Counter[str]:
                 found = list(find(studies))
                 _publish_kind(client, kind, found)
                 current[kind] = sum(e.tags["superseded"] == "false" and not e.parent for e in found)
-        except (MlflowException, SQLAlchemyError) as error:
-            cause = getattr(error, "error_code", None) or getattr(error, "orig", "database error")
+        except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
+            cause = getattr(error, "error_code", None) or getattr(error, "orig", error)
             raise NetrepError(
                 f"MLflow did not take the runs ({cause}): the results are safe, so check the "
                 "disk, or MLFLOW_TRACKING_URI and the server, then run `netrep publish`."
@@ -80,6 +83,15 @@ def _embedded() -> str:
         remove_drafts(RESULTS, MLFLOW.name)
         with atomic(MLFLOW) as draft:
             MlflowClient(f"sqlite:///{draft}")
+    # MLflow stores where the artifacts are as absolute paths, and the folder may have moved.
+    with closing(sqlite3.connect(MLFLOW)) as store, store:
+        for table, column in ("experiments", "artifact_location"), ("runs", "artifact_uri"):
+            tail = f"substr({column}, instr({column}, :mark))"
+            store.execute(
+                f"UPDATE {table} SET {column} = :here || {tail} "
+                f"WHERE instr({column}, :mark) AND {column} != :here || {tail}",
+                {"here": Path.cwd().as_uri(), "mark": f"/{ARTIFACTS}/netrep-"},
+            )
     return f"sqlite:///{MLFLOW}"
 
 
@@ -128,8 +140,11 @@ def _update(client: MlflowClient, run: Run, entry: Entry) -> None:
             text = str(value).lower() if isinstance(value, bool) else str(value)
             params.append(Param(key, text[:LONGEST]))
     if is_new or tags["superseded"] == "false":
+        details = entry.details()
+        for name, draw in details.figures.items() if is_new else []:
+            client.log_text(run.info.run_id, draw().decode(), name)
         # MLflow shows the newest value, so a changed one is logged with the time of the change.
-        values = entry.metrics().items() - run.data.metrics.items()
+        values = details.metrics.items() - run.data.metrics.items()
         metrics += [Metric(key, value, int(time.time() * 1000), 0) for key, value in values]
     client.log_batch(run.info.run_id, metrics, params)
     # The tags last, since they say that the run is up to date.
@@ -141,9 +156,10 @@ def _experiment(client: MlflowClient, name: str) -> str:
     found = client.get_experiment_by_name(name)
     if found is None:
         # Without this tag, the UI opens on its pages for language models.
-        return client.create_experiment(
-            name, tags={"mlflow.experimentKind": "custom_model_development"}
-        )
+        tags = {"mlflow.experimentKind": "custom_model_development"}
+        is_embedded = not os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http")
+        place = (ARTIFACTS / name).absolute().as_uri() if is_embedded else None
+        return client.create_experiment(name, place, tags)
     if found.lifecycle_stage != "active":
         raise NetrepError(
             f"The MLflow experiment {name} was deleted: run `mlflow experiments restore "

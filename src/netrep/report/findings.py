@@ -1,0 +1,115 @@
+"""What a study found, in a few sentences."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from netrep.evaluation.comparison import ENTRANT, METHODS
+from netrep.report.contest import Contest, name_of, with_interval
+
+
+def of_contest(contest: Contest) -> str:
+    if not contest.is_labelled:
+        return " ".join(_unlabelled(contest))
+    return " ".join([*_winner(contest), *_lead(contest), *_alarms(contest), *_warnings(contest)])
+
+
+def inflation(strict: Contest, paper: Contest) -> str | None:
+    both = strict.main.join(paper.main, [*ENTRANT, "fold"])
+    gains = (both[f"{strict.metric}_right"] - both[strict.metric]).drop_nulls().to_numpy()
+    if not len(gains):
+        return None
+    return (
+        f"On {strict.dataset}, the paper protocol moves the same models' test "
+        f"{strict.metric_name} by {gains.mean():+.3f} on average ({gains.min():+.3f} to "
+        f"{gains.max():+.3f}). It leaks, so only the strict figures say what to expect in use."
+    )
+
+
+def across(ranks: pl.DataFrame) -> str:
+    first, second = ranks.head(2).iter_rows(named=True)
+    is_real = first["friedman_p"] < 0.05 and (
+        second["mean_rank"] - first["mean_rank"] > first["critical_difference"]
+    )
+    return (
+        f"Over {first['datasets']} datasets, the {first['kind']} with the best mean rank is "
+        f"{first['name']} ({first['mean_rank']:.1f}), and {second['name']} is next "
+        f"({second['mean_rank']:.1f}); the gap is {'' if is_real else 'not '}significant."
+    )
+
+
+def _winner(contest: Contest) -> Iterator[str]:
+    winner, entrants = contest.winner, contest.main.unique(ENTRANT)
+    tied = len(entrants.filter(pl.col("rank") == 1)) - 1
+    if winner["mean_validation_score"] is None:
+        yield (
+            f"On {contest.title}, {contest.metric_name} is undefined on validation rows, so "
+            f"nothing is ranked; the first model is {name_of(winner)}."
+        )
+    elif len(entrants) == 1:
+        yield f"On {contest.title}, the only model is {name_of(winner)}."
+    else:
+        yield (
+            f"On {contest.title}, {name_of(winner)} is the best of {len(entrants)} models on "
+            f"validation rows ({contest.metric_name} {winner['mean_validation_score']:.3f}"
+            + (f", tied with {tied} more)." if tied else ").")
+        )
+    fold = ", in its first fold," if contest.main["fold"].n_unique() > 1 else ""
+    if winner[contest.metric] is not None:
+        yield f"On '{contest.test}' it has{fold} {with_interval(winner, contest.metric)}."
+    if contest.audit and contest.test in contest.audit["majority"]["accuracy"]:
+        yield (
+            f"Its accuracy is {winner['accuracy']:.1%}, where always naming one class gives "
+            f"{contest.audit['majority']['accuracy'][contest.test]:.1%}."
+        )
+
+
+def _lead(contest: Contest) -> Iterator[str]:
+    is_other = pl.any_horizontal(pl.col(kind) != contest.winner[kind] for kind in METHODS)
+    leads = contest.mine("leads").filter(is_other, test_set=contest.test).drop_nulls()
+    if leads.is_empty():
+        return
+    second = leads.row(0, named=True)
+    verdict = "is real" if second["is_real"] else "is within noise"
+    if second["high"] < 0:
+        verdict = "turns into a real deficit"
+    yield (
+        f"There, its lead over the runner-up, {name_of(second)}, {verdict} "
+        f"({second['lead']:+.3f}; {second['low']:+.3f} to {second['high']:+.3f})."
+    )
+
+
+def _alarms(contest: Contest) -> Iterator[str]:
+    winner = contest.winner
+    if winner["alarm_recall"] is None or winner["alarm_false_positive_rate"] is None:
+        return
+    new = winner["new_attack_recall"]
+    yield (
+        f"At {budget(contest)}, it catches {winner['alarm_recall']:.1%} of the attack flows"
+        + ("" if new is None else f" ({new:.1%} of the kinds that training lacks)")
+        + f", with false alarms on {winner['alarm_false_positive_rate']:.2%} of the normal ones."
+    )
+
+
+def _warnings(contest: Contest) -> Iterator[str]:
+    if contest.audit is None:
+        yield "The audit did not finish."
+    elif count := len(contest.audit["findings"]):
+        yield f"The audit has {count} warning{'s' * (count > 1)} about the data."
+
+
+def _unlabelled(contest: Contest) -> Iterator[str]:
+    yield (
+        f"{contest.title} has no labels, so detection is unmeasured, and the models are not "
+        f"ranked. The first of them, {name_of(contest.winner)}, is linked as best."
+    )
+    if (rate := contest.winner["alarm_false_positive_rate"]) is not None:
+        yield f"At {budget(contest)}, it flags {rate:.2%} of the flows of '{contest.test}'."
+    yield from _warnings(contest)
+
+
+def budget(contest: Contest) -> str:
+    study = contest.outcome.study
+    if study.get("alarms_a_day") is not None:
+        return f"a budget of {study['alarms_a_day']:g} false alarms a day"
+    return f"an alarm budget of {100 * study['alarm_budget']:g}%"
