@@ -33,6 +33,8 @@ spaces:
     activation: *activations
     dense_activation: *activations
     noise: {low: 0.1, high: 0.5}
+  byte-cnn: {<<: *default, width: [32, 64, 128], kernel: [4, 6, 8], dropout: *dropout}
+  autoencoder-error: {<<: *default, loss: *distances, activation: *activations}
   dcnn: {<<: *default, loss: *losses, kernel: [2, 3], activation: *activations, dropout: *dropout}
 
   cnn-1d: &sequence

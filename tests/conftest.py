@@ -55,12 +55,14 @@ def run_study(config, name=None):
     """Runs a study's jobs in this process and folder, which is quicker than through Snakemake."""
     from netrep import jobs
     from netrep.evaluation.study import write_results
+    from netrep.layout import replace_plan
     from netrep.records import is_finished
 
     plan, study = plan_of(config, name)
     for job in plan.jobs.values():
         if not is_finished(job.folder):
             jobs.run(job)
+    replace_plan(study, f"results/studies/{study['name']}/plan-0.json")
     write_results(study)
     return read_metrics(Path(), study["name"])
 

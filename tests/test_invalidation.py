@@ -202,7 +202,8 @@ def test_a_job_refuses_a_file_that_changed_since_the_plan(project):
             {"torch", "sklearn", "mlflow", "numpy", "polars"},
         ),
         (
-            "import netrep.jobs, netrep.classifiers.job, netrep.classifiers.elm, sklearn.ensemble",
+            "import netrep.jobs, netrep.scoring.model, netrep.classifiers.job, "
+            "netrep.classifiers.elm, sklearn.ensemble",
             {"torch"},
         ),
         ("import netrep.training.trainer, netrep.networks.conv_ae", {"polars", "sklearn", "numba"}),

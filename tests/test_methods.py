@@ -2,6 +2,7 @@
 
 import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,27 +15,35 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from netrep import estimators, loading
+from netrep import estimators
 from netrep.catalog import CATALOG, CHOICES
 from netrep.classifiers.elm import GRBFELM, MLPELM, RBFELM
-from netrep.classifiers.job import score_once
 from netrep.classifiers.qda import QDA
 from netrep.config import Study
 from netrep.datasets.demo.generate import run as generate
 from netrep.entries import resolve
 from netrep.errors import NetrepError
-from netrep.estimators import class_scores
-from netrep.fits import Fits
+from netrep.estimators import class_scores, score_once
+from netrep.fits import Fits, _is_detector
+from netrep.records import ESTIMATOR
 from netrep.representations.handcrafted import Handcrafted
+from netrep.scoring import loading
 
-CLASSIFIERS = [n for n, m in CATALOG.items() if m.kind in ("classifier", "network")]
+# Committees, and the one method that reads addresses, have tests of their own.
+SINGLE = [n for n, m in CATALOG.items() if m.can_be("classifier") and m.kind != "committee"]
+DETECTORS = [n for n in SINGLE if _is_detector(CATALOG[n]) and n != "new-conversation"]
+CLASSIFIERS = [name for name in SINGLE if not _is_detector(CATALOG[name])]
 REPRESENTATIONS = [n for n, m in CATALOG.items() if m.can_be("representation")]
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
+def load(folder):
+    return loading.loads(Path(folder, ESTIMATOR).read_bytes())
+
+
 def reloaded(estimator, folder):
     estimators.save(estimator, folder)
-    return loading.load(folder)
+    return load(folder)
 
 
 def built(role, name, epochs):
@@ -78,6 +87,23 @@ def test_a_classifier_repeats_and_takes_a_class_of_one_row_and_one_of_equal_rows
     np.testing.assert_allclose(first, second)
 
 
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_detector_learns_from_normal_rows_alone_and_reloads(name, tmp_path):
+    random = np.random.default_rng(0)
+    y = np.arange(1500) % 5 // 4
+    X = (
+        random.normal(size=(1500, 1)) + random.normal(size=(1500, 6)) * (0.1 + 4 * y[:, None])
+    ).astype(np.float32)
+    scores = []
+    for rows in y[:1000] < 2, y[:1000] == 0:
+        detector = built("classifier", name, 8).fit(
+            X[:1000][rows], y[:1000][rows], (X[1000:], y[1000:])
+        )
+        scores.append(class_scores(reloaded(detector, tmp_path), X[1000:]))
+    np.testing.assert_array_equal(*scores)
+    assert np.mean(scores[0].argmax(1) == y[1000:]) > 0.95
+
+
 def test_scoring_repeated_rows_once_gives_each_its_score():
     X, y = make_blobs(50, cluster_std=9, random_state=0)
     model, repeated = QDA().fit(X, y), X[np.random.default_rng(0).integers(50, size=200)]
@@ -88,19 +114,23 @@ def test_max_rows_caps_what_a_classifier_sees(here):
     toy_table("t.csv")
     config = one_study(table("t.csv"), classifiers=["knn"])
     (row,) = run_study(config | {"methods": {"knn": {"base": "knn", "params": {"max_rows": 100}}}})
-    assert int(row["n_train"]) == loading.load(row["model"]).n_samples_fit_ == 100
+    assert int(row["n_train"]) == load(row["model"]).n_samples_fit_ == 100
 
 
 @pytest.fixture(scope="module")
 def payload_task(tmp_path_factory):
-    """Is it HTTP? Only the payloads are given."""
+    """Is it HTTP? Each representation has its own way to tell."""
     folder = tmp_path_factory.mktemp("payloads")
     generate(folder, 800, 0)
     flows, _ = meter_file(folder / "demo.pcap", folder)
-    return flows.select("payload", "dst_port"), (flows["dst_port"] == 80).to_numpy().astype(int)
+    return flows.select("payload", "packet_sizes", "packet_gaps", "dst_port"), (
+        flows["dst_port"] == 80
+    ).to_numpy().astype(int)
 
 
 def inputs_of(name):
+    if name in ("byte-ngrams", "byte-cnn", "packet-sequence"):
+        return ["payload"]
     architecture = resolve(CATALOG[name].entry)
     return ["payload", "features"] if getattr(architecture, "reads_payload", True) else ["features"]
 
@@ -188,7 +218,7 @@ def test_loading_refuses_a_file_that_calls_a_function(tmp_path):
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "made"),)
 
-    (tmp_path / estimators.FILE).write_bytes(pickle.dumps(Call()))
-    with pytest.raises(NetrepError, match="mkdir"):
-        loading.load(tmp_path)
+    (tmp_path / ESTIMATOR).write_bytes(pickle.dumps(Call()))
+    with pytest.raises(NetrepError, match="needs mkdir"):
+        load(tmp_path)
     assert not (tmp_path / "made").exists()

@@ -48,7 +48,7 @@ def test_selection_scores_no_subset_twice_keeps_its_budget_and_resumes(tmp_path,
 
 def vote(rule, *members):
     scores = [np.array([member]) for member in members]
-    joiner = Vote(rule, ["probability"] * len(members)).fit(scores, np.array([0]))
+    joiner = Vote(rule).fit(scores, ["probability"] * len(members), np.array([0]))
     return "ABC"[joiner.predict_proba(scores).argmax()]
 
 
@@ -65,7 +65,7 @@ def test_a_vote_calibrates_margins_on_validation_rows():
     odds = random.normal(0, 2, 20_000)
     y = (random.random(20_000) < 1 / (1 + np.exp(-odds))).astype(int)
     margins = [np.column_stack([-odds, odds]) * 50]
-    joined = Vote("mean", ["margin"]).fit(margins, y).predict_proba(margins)
+    joined = Vote("mean").fit(margins, ["margin"], y).predict_proba(margins)
     np.testing.assert_allclose(joined[:, 1], 1 / (1 + np.exp(-odds)), atol=0.02)
 
 

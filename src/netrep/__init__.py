@@ -1,1 +1,17 @@
-"""Which representation of network traffic, with which classifier, detects attacks best."""
+"""Finds which representation of network traffic, with which classifier, detects attacks best."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from netrep.api import Model, NetrepError, flows, init, metrics, run
+
+__all__ = ["Model", "NetrepError", "flows", "init", "metrics", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    """On first use, so that the commands and jobs start without it."""
+    if name not in __all__:
+        raise AttributeError(f"module 'netrep' has no attribute '{name}'")
+    from netrep import api
+
+    return getattr(api, name)

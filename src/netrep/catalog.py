@@ -4,7 +4,8 @@ Entries are "module:Class" strings, so that planning imports none of them, and a
 own method's code alone. `params` lists all that `methods:` in the config may change.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 
@@ -18,10 +19,17 @@ class Method:
     params: dict[str, Any]
     paper: dict[str, Any] = field(default_factory=dict)  # replaces params under that protocol
     space: dict[str, Any] = field(default_factory=dict)  # from the config
+    only_as: str | None = None  # for a network that has but one use
+    needs_labels: bool = True
 
     def can_be(self, role: str) -> bool:
         kind = "classifier" if self.kind == "committee" else self.kind
-        return kind in (role, "network", "own")
+        return kind in (role, "network", "own") and self.only_as in (role, None)
+
+
+def joined(name: str, known: Collection[str]) -> list[str]:
+    """The representations that `a+b` stands for."""
+    return [name] if name in known else name.split("+")
 
 
 TARGET_ENCODINGS = ("cross-fitted", "leave-one-out")
@@ -62,7 +70,20 @@ TRAINING = {
 
 def _network(entry: str, summary: str, paper: dict[str, Any], **params: Any) -> Method:
     paper = paper | {"encoding": "leave-one-out"}
-    return Method("network", f"netrep.networks.{entry}", summary, TRAINING | params, paper)
+    method = Method("network", f"netrep.networks.{entry}", summary, TRAINING | params, paper)
+    return replace(method, needs_labels="_ae:" not in entry)
+
+
+def _representation(entry: str, summary: str, **params: Any) -> Method:
+    entry = f"netrep.representations.{entry}"
+    return Method("representation", entry, summary, params, needs_labels=False)
+
+
+def _detector(entry: str, summary: str, **params: Any) -> Method:
+    """It learns from the normal flows alone."""
+    return replace(
+        _classifier(f"netrep.classifiers.{entry}", summary, **params), needs_labels=False
+    )
 
 
 def _classifier(entry: str, summary: str, **params: Any) -> Method:
@@ -83,6 +104,32 @@ CATALOG = {
         "Flow statistics, or a table's own columns",
         {"scaling": "zscore", "encoding": "cross-fitted"},
         {"encoding": "leave-one-out"},
+        needs_labels=False,
+    ),
+    "byte-ngrams": _representation(
+        "ngrams:ByteNgrams",
+        "A payload's runs of 1 to 3 bytes",
+        longest=3,
+        length=2048,
+        components=8,
+        rows=20_000,
+    ),
+    "packet-sequence": _representation(
+        "packets:PacketSequence", "The first packets' sizes, directions and gaps", packets=20
+    ),
+    "byte-cnn": replace(
+        _network(
+            "byte_cnn:ByteCNN",
+            "Convolutions along a payload's embedded bytes",
+            {},
+            learning_rate=0.005,
+            batch_size=64,
+            width=64,
+            kernel=6,
+            dropout=0.2,
+            length=1024,
+        ),
+        only_as="representation",
     ),
     "cnn": _network(
         "cnn:CNN",
@@ -312,6 +359,48 @@ CATALOG = {
     ),
     "elm-grbf": _classifier(
         "netrep.classifiers.elm:GRBFELM", "Extreme learning machine, generalised RBF", n_hidden=256
+    ),
+    "lightgbm": _classifier(
+        "netrep.classifiers.boosting:LightGBM",
+        "Gradient-boosted trees, stopped on validation rows",
+        rounds=300,
+        learning_rate=0.1,
+        num_leaves=31,
+        feature_fraction=0.3,
+        min_data_in_leaf=10,
+        balanced=False,
+    ),
+    "novelty-knn": _detector(
+        "novelty:NoveltyKNN", "The distance to the nearest normal flows", n_neighbors=1, rows=20_000
+    ),
+    "isolation-forest": _detector(
+        "novelty:Isolation",
+        "How few cuts part a flow from the normal ones",
+        n_estimators=200,
+        rows=4096,
+    ),
+    "autoencoder-error": replace(
+        _network(
+            "dense_ae:DenseAE",
+            "How badly an autoencoder of normal flows rebuilds a flow",
+            {},
+            learning_rate=0.003,
+            loss="squared",
+            width=64,
+            code=16,
+            activation="elu",
+        ),
+        only_as="classifier",
+    ),
+    "new-conversation": _detector(
+        "conversations:NewConversation",
+        "A source, destination and service never seen together; uses addresses",
+    ),
+    "hybrid": Method(
+        "committee",
+        "netrep.classifiers.hybrid:Hybrid",
+        "A supervised and a novelty score, joined",
+        {"members": ["lightgbm", "novelty-knn"]},
     ),
     "best-first": _classifier(
         "netrep.classifiers.selection:Selected",

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from netrep.errors import NetrepError, some
-from netrep.layout import FOLDERS, MLFLOW, STUDIES, WORK
+from netrep.layout import CONFIG, FOLDERS, MLFLOW, STUDIES, WORK
 
 if TYPE_CHECKING:
     from netrep.config import Config
@@ -25,8 +25,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and so payloads
 )
 ConfigFile = Annotated[
-    Path | None, typer.Option("--configfile", help="Your settings, added to the shipped ones.")
+    Path | None, typer.Option("--configfile", help="Your settings; by default, netrep.yaml.")
 ]
+Continuous = Annotated[
+    bool, typer.Option("--continuous", help="The captures are one rotated recording.")
+]
+ModelPath = Annotated[
+    Path, typer.Argument(help="A study's best/<dataset>, a model's folder, or an export.")
+]
+Budget = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="The share of normal flows that may raise alarms."),
+]
+AlarmsADay = Annotated[float | None, typer.Option(min=0, help="The same, in false alarms a day.")]
 MLFLOW_DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # saves a dozen processes
@@ -47,6 +58,7 @@ def run(context: typer.Context, configfile: ConfigFile = None) -> None:
     from netrep.config import shipped_root
 
     config, options = _config(configfile), context.args
+    configfile = configfile or (CONFIG if CONFIG.is_file() else None)
     if "--config" not in options and "-C" not in options:
         for name in takewhile(lambda word: not word.startswith("-"), options):
             if "/" not in name:
@@ -72,9 +84,7 @@ def flows(
         float | None, typer.Option(help="Seconds after which a flow is cut; 0 for never.")
     ] = None,
     payload_bytes: Annotated[int | None, typer.Option(help="Bytes kept of each payload.")] = None,
-    continuous: Annotated[
-        bool, typer.Option("--continuous", help="The files are one rotated recording.")
-    ] = False,
+    continuous: Continuous = False,
 ) -> None:
     """Meter captures into a table with a row for each flow."""
     from netrep.config import Flows
@@ -96,6 +106,74 @@ def flows(
     print(f"{output}: {counts['rows']:,} flows from {counts['packets']:,} packets")
     if skipped := counts["in_no_flow"]:
         print("In no flow: " + some(f"{count:,} {reason}" for reason, count in skipped.items()))
+
+
+@app.command()
+def score(
+    model: ModelPath,
+    inputs: Annotated[list[Path], typer.Argument(help="Captures, or tables.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A .csv, .parquet or .jsonl file.")
+    ],
+    incidents: Annotated[Path | None, typer.Option(help="Also write all incidents there.")] = None,
+    alarm_budget: Budget = None,
+    alarms_a_day: AlarmsADay = None,
+    continuous: Continuous = False,
+    trust: Annotated[
+        list[str] | None, typer.Option(help="The file or package of a method of your own.")
+    ] = None,
+) -> None:
+    """Score new traffic with a model: a prediction for each flow, and a reason for each alarm."""
+    from netrep.scoring.model import Model
+    from netrep.scoring.output import check_output, write_scores, writing
+
+    loaded = Model(model, trust or [], alarm_budget, alarms_a_day)
+    reader = loaded.reader(inputs, continuous)
+    check_output(output, list(map(Path, reader.files)))
+    if incidents:
+        if incidents.resolve() == output.resolve():
+            raise NetrepError("The incidents need a file of their own: change --incidents.")
+        check_output(incidents, list(map(Path, reader.files)))
+    summary = write_scores(loaded, reader, output)
+    print(f"{output}: " + "\n".join(summary.lines()))
+    if incidents:
+        if summary.incidents is None:
+            raise NetrepError(
+                "Incidents need alarms with addresses and times, and these lack some."
+            )
+        with writing(incidents) as write:
+            write(summary.incidents)
+
+
+@app.command()
+def export(
+    model: ModelPath,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .netrep file to write.")],
+    alarm_budget: Budget = None,
+    alarms_a_day: AlarmsADay = None,
+) -> None:
+    """Pack a model into one file, to score with on another machine."""
+    from netrep.scoring.model import Model
+
+    if output.suffix != ".netrep" or output.is_dir():
+        raise NetrepError(f"An export's name ends in .netrep: name it {output.stem}.netrep.")
+    Model(model, (), alarm_budget, alarms_a_day).export(output)
+    print(f"{output}: {output.stat().st_size / 1e6:.1f} MB")
+
+
+@app.command()
+def init(
+    source: Annotated[Path, typer.Argument(help="A folder of captures or tables, or one file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The config to write.")] = CONFIG,
+    label: Annotated[str | None, typer.Option(help="A table's column of classes.")] = None,
+) -> None:
+    """Write a working config for your own traffic."""
+    from shlex import quote
+
+    from netrep.starter import write_config
+
+    print(f"{output}: {write_config(source, output, label)}.")
+    print("Next: netrep run" + f" --configfile {quote(str(output))}" * (output != CONFIG))
 
 
 @app.command("list")
@@ -192,9 +270,9 @@ def _has_server() -> bool:
 
 
 def _config(configfile: Path | None) -> "Config":
-    from netrep.config import load_config, read_yaml
+    from netrep.config import load_config, user_config
 
-    return load_config(read_yaml(configfile) if configfile else {})
+    return load_config(user_config(configfile))
 
 
 def _become(module: str, *arguments: str) -> NoReturn:

@@ -19,33 +19,35 @@ def run(
     method: Spec,
     seed: int,
     candidates: list[str],
-    select_by: str,
+    select_by: str = "",
 ) -> dict[str, Any]:
+    """With `select_by`, the members are some ranks of the candidates; else all of them."""
+
     def merit(model: str) -> float:
         return scored(model, "validation").value(select_by) or 0
 
-    ranked = sorted(candidates, key=merit, reverse=True)  # a tie keeps the study's order
-    members = [ranked[rank - 1] for rank in method["params"]["ranks"]]
+    params, members = dict(method["params"]), candidates
+    if select_by:
+        ranked = sorted(candidates, key=merit, reverse=True)  # a tie keeps the study's order
+        members = [ranked[rank - 1] for rank in params["ranks"]]
     records = [read_record(member) for member in members]
-    params = {"rule": method["params"]["rule"], "kinds": [record["scores"] for record in records]}
-    joiner = estimators.build({"entry": method["entry"], "params": params}, seed)
+    own = {key: value for key, value in params.items() if key not in ("ranks", "among", "members")}
+    joiner = estimators.build({"entry": method["entry"], "params": own}, seed)
     start = time.perf_counter()
-    joiner.fit(
-        [parts.matrix(member, "validation") for member in members],
-        parts.classes(split, "validation"),
-    )
+    scores = [parts.matrix(member, "validation") for member in members]
+    joiner.fit(scores, [record["scores"] for record in records], parts.classes(split, "validation"))
     fit_seconds = time.perf_counter() - start
     estimators.save(joiner, out)
 
     for part in parts.held_out(split):
-        scores = joiner.predict_proba([parts.matrix(member, part) for member in members])
-        np.save(out / f"{part}.npy", scores)
+        scores = [parts.matrix(member, part) for member in members]
+        np.save(out / f"{part}.npy", estimators.class_scores(joiner, scores))
     # Its times are its members', since to use it is to run them all.
     return {
         "params": method["params"],
         "members": members,
         "n_train": max(record["n_train"] for record in records),
-        "scores": "probability",
+        "scores": estimators.kind_of_scores(joiner),
         "fit_seconds": fit_seconds + sum(record["fit_seconds"] for record in records),
         "predict_seconds": {
             part: sum(record["predict_seconds"][part] for record in records)

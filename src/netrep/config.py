@@ -12,9 +12,9 @@ from pydantic import (
     model_validator,
 )
 
-from netrep.catalog import CATALOG, Method
+from netrep.catalog import CATALOG, Method, joined
 from netrep.errors import NetrepError, suggest
-from netrep.layout import FOLDERS
+from netrep.layout import CONFIG, FOLDERS
 from netrep.records import QUALITY
 from netrep.rules import Rule, check_zone
 from netrep.settings import (
@@ -48,7 +48,9 @@ class Flows(Settings):
 
 
 class Labels(Settings):
-    source: Literal["folder", "packets", "rules", "iscx-xml", "column"] = Field(alias="from")
+    source: Literal["folder", "packets", "rules", "iscx-xml", "column", "none"] = Field(
+        alias="from"
+    )
     name: str | None = None
     files: Texts = []
     rules: list[Rule] = []
@@ -60,6 +62,7 @@ class Labels(Settings):
     def _fits_source(self) -> Self:
         allowed = {
             "folder": set(),
+            "none": set(),
             "packets": {"files", "name"},
             "rules": {"files", "rules", "default", "zone", "offset"},
             "iscx-xml": {"files"},
@@ -117,7 +120,8 @@ class Dataset(Settings):
                 raise ValueError(f"format {self.format} needs `{key}`; add it.")
         for key in sorted(self.model_fields_set - allowed):
             raise ValueError(f"`{key}` does not apply to format {self.format}; remove it.")
-        if self.labels and (self.labels.source == "column") == (self.format == "capture"):
+        source = self.labels.source if self.labels else "none"
+        if source != "none" and (source == "column") == (self.format == "capture"):
             raise ValueError(
                 "a table takes labels from a column, and a capture from anything else."
             )
@@ -128,6 +132,10 @@ class Dataset(Settings):
                 raise ValueError(f"a test set cannot be called '{name}'; rename it.")
         return self
 
+    @property
+    def is_labelled(self) -> bool:
+        return not (self.labels and self.labels.source == "none")
+
 
 class Split(Settings):
     by: Literal["auto", "files", "time", "groups", "random"] = "auto"
@@ -135,11 +143,15 @@ class Split(Settings):
     test: Share = 0.2
     seed: Seed = 0
     folds: int = Field(default=1, ge=1, le=100)
+    hold_out: Texts = []  # attack families; each is missing from one fold's training
+    test_files: Texts = []  # each is one fold's test set
 
     @model_validator(mode="after")
     def _leaves_training(self) -> Self:
         if self.validation + self.test >= 1:
             raise ValueError("validation and test leave nothing for training; lower them.")
+        if (self.folds > 1) + bool(self.hold_out) + bool(self.test_files) > 1:
+            raise ValueError("folds, hold_out and test_files each make folds; keep one of them.")
         return self
 
 
@@ -157,9 +169,19 @@ class Study(Settings):
     trials: int = Field(32, ge=0, le=9000)
     search_seed: Seed = 0
     select_by: Literal[
-        "macro_f1", "accuracy", "precision", "recall", "f1", "roc_auc", "average_precision"
+        "macro_f1",
+        "accuracy",
+        "precision",
+        "recall",
+        "f1",
+        "roc_auc",
+        "average_precision",
+        "new_attack_roc_auc",
+        "new_attack_recall",
     ] = "macro_f1"
     alarm_budget: float = Field(0.01, ge=0, lt=1)
+    alarms_a_day: float | None = Field(None, ge=0)
+    test_on: Texts = []
     published: str | None = None
 
 
@@ -221,8 +243,13 @@ class Config(Settings):
             check_space(name, catalog[name], self.spaces[name])
         single = [n for n, m in catalog.items() if m.can_be("classifier") and m.kind != "committee"]
         for name, method in catalog.items():
+            if name == "addresses":
+                raise ValueError(
+                    "'addresses' is the name of what new-conversation reads; rename it."
+                )
             if method.kind == "committee":
-                lists.append((f"methods.{name}", as_list(method.params["among"] or []), single))
+                members = method.params.get("among") or method.params.get("members") or []
+                lists.append((f"methods.{name}", as_list(members), single))
             elif method.kind == "classifier" and "classifier" in method.params:
                 plain = [n for n in single if "classifier" not in catalog[n].params]
                 lists.append((f"methods.{name}", [method.params["classifier"]], plain))
@@ -230,11 +257,16 @@ class Config(Settings):
             if name in RULES:
                 raise ValueError(f"'{name}' is a rule of the workflow; rename the study.")
             lists.append((f"studies.{name}.datasets", study.datasets, list(self.datasets)))
+            lists.append((f"studies.{name}.test_on", study.test_on, list(self.datasets)))
             figures = [study.published] if study.published else []
             lists.append((f"studies.{name}.published", figures, list(self.published)))
             for kind in ("representation", "classifier"):
                 known = [key for key, method in catalog.items() if method.can_be(kind)]
-                lists.append((f"studies.{name}.{kind}s", getattr(study, f"{kind}s"), known))
+                names = [n for whole in getattr(study, f"{kind}s") for n in joined(whole, known)]
+                is_joinable = kind == "representation"
+                lists.append(
+                    (f"studies.{name}.{kind}s", names if is_joinable else study.classifiers, known)
+                )
         for where, names, known in lists:
             for name in names:
                 if name not in known:
@@ -255,6 +287,10 @@ def load_config(user: dict[str, Any], root: Path | None = None) -> Config:
     if isinstance(user.get("studies"), dict) and user["studies"] and user.get("run") is None:
         merged["run"] = list(user["studies"])
     return validate(Config, merged, "In the config")
+
+
+def user_config(path: Path | None) -> dict[str, Any]:
+    return read_yaml(path or CONFIG) if path or CONFIG.is_file() else {}
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

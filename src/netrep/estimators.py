@@ -8,9 +8,8 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from netrep.entries import resolve
-from netrep.records import read_record
-
-FILE = "estimator.pickle"
+from netrep.errors import NetrepError
+from netrep.records import ESTIMATOR, read_record
 
 
 class Spec(TypedDict):
@@ -42,7 +41,26 @@ def wanted(estimator: Any, **offers: Any) -> dict[str, Any]:
     return {name: make() for name, make in offers.items() if name in taken}
 
 
-def class_scores(classifier: Any, matrix: np.ndarray) -> np.ndarray:
+def kind_of_scores(classifier: Any) -> str:
+    return "probability" if hasattr(classifier, "predict_proba") else "margin"
+
+
+def score_once(classifier: Any, matrix: np.ndarray) -> np.ndarray:
+    """Scores equal rows together: three in four of KDD99's test rows are repeats."""
+    rows = np.ascontiguousarray(matrix).view(f"V{matrix[0].nbytes}")[:, 0]
+    _, first, which = np.unique(rows, return_index=True, return_inverse=True)
+    return class_scores(classifier, matrix[first])[which]
+
+
+def as_matrix(values: Any, rows: int) -> np.ndarray:
+    """A user's transformer may give a data frame, a sparse matrix or other numbers."""
+    matrix = np.ascontiguousarray(getattr(values, "toarray", lambda: values)(), np.float32)
+    if matrix.ndim != 2 or len(matrix) != rows or not np.isfinite(matrix).all():
+        raise NetrepError("A representation must give a row of finite numbers for each flow.")
+    return matrix
+
+
+def class_scores(classifier: Any, matrix: Any) -> np.ndarray:
     """A column a class; the prediction is the highest."""
     if hasattr(classifier, "predict_proba"):
         return classifier.predict_proba(matrix)
@@ -53,5 +71,5 @@ def class_scores(classifier: Any, matrix: np.ndarray) -> np.ndarray:
 
 
 def save(estimator: Any, folder: Path) -> None:
-    with (folder / FILE).open("wb") as file:
+    with (folder / ESTIMATOR).open("wb") as file:
         pickle.dump(estimator, file, protocol=5)

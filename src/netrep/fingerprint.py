@@ -18,8 +18,8 @@ from netrep.entries import is_file
 from netrep.errors import NetrepError
 
 PACKAGE = Path(__file__).parent
-# They change how a job talks, never what it computes.
-SILENT = {"netrep.errors", "netrep.progress"}
+# They change how a job talks, or what a notebook can call; never what a job computes.
+SILENT = {"netrep", "netrep.errors", "netrep.progress"}
 DISTRIBUTIONS = {
     "sklearn": ("scikit-learn", "scipy", "numpy"),
     "dateutil": ("python-dateutil",),

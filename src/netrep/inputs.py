@@ -8,21 +8,13 @@ from urllib.parse import quote
 from netrep.config import Config, Dataset, Labels
 from netrep.errors import NetrepError, some
 from netrep.graph import Graph
-from netrep.published import DOWNLOADS, below
+from netrep.published import DOWNLOADS, READERS, below
 from netrep.records import Source
 from netrep.sources import find_files, natural
 
 # Captures are metered together up to this size, because a job's start costs as much.
 BUNDLE_BYTES = 1 << 27
 PCAP_HEADER = 24
-READERS = {
-    "table": "table",
-    "nsl-kdd": "kdd",
-    "kdd99": "kdd",
-    "unsw-nb15": "unsw_nb15",
-    "cse-cic-ids2018": "cse_cic_ids2018",
-    "iscx2012": "iscx2012",
-}
 
 
 class Inputs:
@@ -36,7 +28,7 @@ class Inputs:
         if self.dataset.format == "demo":
             return {"train": [self._demo()]}
         patterns = {"train": self.dataset.files} | self.dataset.test
-        parts = {part: self._find(part_patterns) for part, part_patterns in patterns.items()}
+        parts = {part: self.find(part_patterns) for part, part_patterns in patterns.items()}
         tested = {Path(file).resolve() for part in self.dataset.test for file in parts[part]}
         for file in parts["train"]:
             if Path(file).resolve() in tested:
@@ -48,34 +40,31 @@ class Inputs:
             for part, files in parts.items()
         }
 
-    def _find(self, patterns: list[str]) -> list[str]:
+    def find(self, patterns: list[str]) -> list[str]:
         hint = f"correct datasets.{self.name}, or run from its folder."
         return find_files(patterns, self.config.data_dir, hint)
 
     def _read(self, file: str, format: str) -> str:
         settings: dict[str, Any] = {"file": file, "label": self.labels.name or "label"}
+        if not self.dataset.is_labelled:
+            settings["label"] = None
         if format == "table":
             text = self.dataset.text + self.dataset.drop  # a dropped column may hold anything
             settings |= {"text": text, "decimal": self.dataset.decimal}
 
-        parents, key = [], below(file, self.config.data_dir)
-        if download := DOWNLOADS.get(key):
-            # Planned even when the file is there, or its arrival would count as a changed input.
-            url = download.url
-            if self.config.mirror:
-                url = f"{self.config.mirror.rstrip('/')}/{quote(key)}"
-            fetch = {
-                "file": file,
-                "url": url,
-                "checksum": download.sha256,
-                "gunzip": download.gunzip,
-            }
-            call = "netrep.datasets.download:run"
-            parents = [self.graph.add("download", Path(file).stem, call, fetch)]
-        is_awaited = download and not Path(file).exists()
+        key = below(file, self.config.data_dir)
+        # Planned even when the file is there, or its arrival would count as a changed input.
+        parents = [self._download(file, key)] if key in DOWNLOADS else []
+        is_awaited = parents and not Path(file).exists()
         inputs = {file: DOWNLOADS[key].sha256} if is_awaited else self.graph.checksums.of([file])
         call = f"netrep.datasets.{READERS[format]}:run"
         return self.graph.add("read", Path(file).stem, call, settings, parents, inputs)
+
+    def _download(self, file: str, key: str) -> str:
+        known, mirror = DOWNLOADS[key], self.config.mirror
+        url = f"{mirror.rstrip('/')}/{quote(key)}" if mirror else known.url
+        settings = {"file": file, "url": url, "checksum": known.sha256, "gunzip": known.gunzip}
+        return self.graph.add("download", Path(file).stem, "netrep.datasets.download:run", settings)
 
     def _demo(self) -> Source:
         settings = {"size": self.dataset.size, "seed": self.dataset.seed}
@@ -90,7 +79,7 @@ class Inputs:
         for file in captures:
             if Path(file).stat().st_size <= PCAP_HEADER:
                 raise NetrepError(f"{file} holds no packets: capture again, or leave it out.")
-        files = self._find(self.labels.files)
+        files = self.find(self.labels.files)
         if self.labels.source == "folder":
             self._check_folders(parts["train"])
         pairs = self._pair(captures, files) if self.labels.source == "packets" else {}
@@ -99,6 +88,8 @@ class Inputs:
 
         def source(bundle: list[str]) -> Source:
             flows = self._meter(bundle, inputs=self.graph.checksums.of(bundle))
+            if self.labels.source == "none":
+                return self._label(flows, "labels:as_normal", {})
             if self.labels.source == "folder":
                 folders = {file: _folder(file) for file in bundle}
                 return self._label(flows, "labels:by_folder", {"folders": folders})

@@ -5,6 +5,7 @@ from typing import Any
 
 from netrep.files import remove, write_json
 
+CONFIG = Path("netrep.yaml")  # what the commands take, unless they are given another
 RESULTS = Path("results")
 STUDIES = RESULTS / "studies"
 LOGS = RESULTS / "logs"

@@ -17,10 +17,16 @@ def classes(split: str, part: str) -> np.ndarray:
     return np.load(Path(split, f"{part}.y.npy"))
 
 
-def flows(split: str, part: str) -> Any:
+def flows(split: str, part: str, kind: str = "") -> Any:
+    """Of the kind '.addresses', only who talks to whom."""
     import polars as pl  # a classifier's job does without
 
-    return pl.read_parquet(Path(split, f"{part}.parquet"), glob=False)
+    return pl.read_parquet(Path(split, f"{part}{kind}.parquet"), glob=False)
+
+
+def groups(split: str) -> np.ndarray:
+    """Numbers the training rows, alike for those that a cross-fit must keep together."""
+    return np.load(Path(split, "train.groups.npy"))
 
 
 def matrix(folder: str, part: str) -> np.ndarray:

@@ -1,17 +1,16 @@
 """Studies to jobs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import product
 from typing import Any
 
-from netrep.config import Config, Study
+from netrep.config import Config
 from netrep.errors import NetrepError
 from netrep.fingerprint import PACKAGE, code_of, digest
 from netrep.fits import Fits
 from netrep.graph import Graph
-from netrep.inputs import Inputs
 from netrep.jobs import Job
+from netrep.partitions import plan_splits
 from netrep.published import BY_HAND, below
 from netrep.records import FORMAT
 from netrep.sources import locate
@@ -34,7 +33,11 @@ class Plan:
         if name not in self.studies:
             study = self.config.study(name)
             self.check_files([name])
-            splits = [split for data in study.datasets for split in self._splits(data, study)]
+            splits = [
+                split
+                for data in study.datasets
+                for split in plan_splits(self.graph, self.config, study, data)
+            ]
             fits = Fits(self.graph, self.catalog, study)
             models = [model for split in splits for model in fits.models(split)]
             published = self.config.published.get(study.published or "")
@@ -43,6 +46,8 @@ class Plan:
                 "name": name,
                 "select_by": study.select_by,
                 "alarm_budget": study.alarm_budget,
+                "alarms_a_day": study.alarms_a_day,
+                "is_pooled": bool(study.split.test_files),
                 "audits": [self._audit(split) for split in splits],
                 "models": models,
                 "fitted": sorted(fits.fitted),
@@ -55,7 +60,8 @@ class Plan:
 
     def check_files(self, studies: Sequence[str]) -> None:
         """One message for all the files that must be fetched by hand."""
-        datasets = dict.fromkeys(data for s in studies for data in self.config.study(s).datasets)
+        asked = map(self.config.study, studies)
+        datasets = dict.fromkeys(data for s in asked for data in s.datasets + s.test_on)
         missing = {name: files for name in datasets if (files := self._missing(name))}
         if not missing:
             return
@@ -97,31 +103,3 @@ class Plan:
     def _audit(self, split: str) -> str:
         about, call = self.jobs[split].about, "netrep.audit.job:run"
         return self.graph.add("audit", about["dataset"], call, {"split": split}, [split], {}, about)
-
-    def _splits(self, name: str, study: Study) -> Iterator[str]:
-        dataset = self.config.datasets[name]
-        tests = Inputs(self.graph, self.config, name).sources()
-        parents = [
-            folder for part in tests.values() for source in part for folder in source.values()
-        ]
-        settings = {
-            "sources": tests.pop("train"),
-            "tests": tests,
-            "task": study.task,
-            "is_own_table": dataset.format == "table",
-            **dataset.model_dump(include={"normal", "drop", "keep", "drop_rows", "sample"}),
-        }
-        split = study.split.model_dump(exclude={"test"} if dataset.test else set())
-        protocols = ["strict", "paper"] if study.protocol == "both" else [study.protocol]
-        for protocol, fold in product(protocols, range(study.split.folds)):
-            about = {
-                "dataset": name,
-                "synthetic": dataset.format == "demo",
-                "task": study.task,
-                "protocol": protocol,
-                "fold": fold,
-            }
-            mine = settings | {"protocol": protocol, "split": split | {"fold": fold}}
-            yield self.graph.add(
-                "split", name, "netrep.datasets.prepare:run", mine, parents, about=about
-            )

@@ -67,3 +67,14 @@ def below(file: str | Path, data_dir: str) -> str:
     """A file's name in the tables above, or '' for one outside `data_dir`."""
     path, root = Path(file), Path(data_dir).expanduser()
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else ""
+
+
+# The module of netrep.datasets that reads each format.
+READERS = {
+    "table": "table",
+    "nsl-kdd": "kdd",
+    "kdd99": "kdd",
+    "unsw-nb15": "unsw_nb15",
+    "cse-cic-ids2018": "cse_cic_ids2018",
+    "iscx2012": "iscx2012",
+}

@@ -8,6 +8,7 @@ from netrep.files import read_json
 
 FORMAT = 1  # of a record and of the files beside it
 RECORD = "record.json"
+ESTIMATOR = "estimator.pickle"
 
 AREAS = ("roc_auc", "average_precision")
 QUALITY = ("accuracy", "precision", "recall", "f1", "macro_f1", *AREAS)

@@ -66,7 +66,9 @@ class Variant(Settings):
             method = replace(base, summary=summary, params=params, paper=base.paper | self.params)
         else:
             assert self.source
-            method = Method("own", self.source, f"Your own, {self.source}", self.params)
+            method = Method(
+                "own", self.source, f"Your own, {self.source}", self.params, needs_labels=False
+            )
         if self.space is not None:
             return with_space(method, self.space)
         if name in spaces and name != self.base:

@@ -1,3 +1,5 @@
 from netrep.report.build import write_study
+from netrep.workflow import one_line
 
-write_study(snakemake.params.study)
+with one_line():
+    write_study(snakemake.params.study)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from netrep.datasets.columns import simple
 from netrep.sampling import sample
 
 ROWS = 30_000
@@ -20,11 +21,7 @@ def best_features(training: Part, validation: Part) -> dict[str, Any]:
     classes, sizes = y.max() + 1, np.bincount(truth)
     if len(np.unique(y)) < 2 or np.count_nonzero(sizes) < 2:
         return {}
-    bins = {
-        name: _binned(flows[name], held_out[name])
-        for name, dtype in flows.schema.items()
-        if dtype != pl.Binary
-    }
+    bins = {name: _binned(flows[name], held_out[name]) for name in simple(flows.schema)}
     weights = 1 / np.bincount(y, minlength=classes).clip(1)  # every class counts the same
 
     def tried(*names: str) -> dict[str, Any]:

@@ -68,6 +68,8 @@ def flow_table(finished: tracker.Finished) -> pl.DataFrame:
             prefix + "flags": _text(seen, _flag_letters),
             **{prefix + flag: flags[:, bit] for bit, flag in enumerate(FLAGS)},
         }
+    columns["packet_sizes"] = flows["sizes"] * (1 - 2 * flows["source"].astype(np.int32))[:, None]
+    columns["packet_gaps"] = np.ascontiguousarray(flows["gaps"])
     buffers = [None, pa.py_buffer(finished.offsets), pa.py_buffer(finished.payloads)]
     columns["payload"] = pa.Array.from_buffers(pa.large_binary(), len(flows), buffers)
     return pl.DataFrame(columns)

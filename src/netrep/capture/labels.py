@@ -8,6 +8,7 @@ import polars as pl
 from netrep import classes
 from netrep.delimited import LINE, find_layout, plain, read_cells
 from netrep.errors import NetrepError, some
+from netrep.records import read_record
 
 USUAL_NAMES = ["label", "class"]
 
@@ -17,6 +18,12 @@ def by_folder(out: Path, flows: str, folders: dict[str, str]) -> dict[str, Any]:
     table.select(
         label=pl.col("file").replace_strict(folders, return_dtype=pl.String)
     ).write_parquet(out / "labels.parquet")
+    return {}
+
+
+def as_normal(out: Path, flows: str) -> dict[str, Any]:
+    labels = pl.repeat("normal", read_record(flows)["rows"]).alias("label")
+    pl.select(labels).write_parquet(out / "labels.parquet")
     return {}
 
 

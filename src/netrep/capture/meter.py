@@ -61,6 +61,11 @@ def meter(
     yield from map(table, tracker.close())
 
 
+def recordings(captures: Sequence[str], continuous: bool) -> list[list[str]]:
+    # By time, because the names of a ring buffer's files come round again.
+    return [sorted(captures, key=_first_time)] if continuous else [[c] for c in captures]
+
+
 def write_flows(
     captures: Sequence[str],
     flows: Path,
@@ -70,12 +75,10 @@ def write_flows(
 ) -> dict[str, Any]:
     """Meters the captures into one Parquet file. Returns the counts of rows and packets."""
     summaries: Summaries = {}
-    # By time, because the names of a ring buffer's files come round again.
-    recordings = [sorted(captures, key=_first_time)] if continuous else [[c] for c in captures]
     progress = Progress()
     with Writer(flows) as flow_writer, Writer(frames) as frame_writer:
         on_frames = frame_writer.add if frames else None
-        for recording in recordings:
+        for recording in recordings(captures, continuous):
             for table in meter(recording, summaries, on_frames=on_frames, **settings):
                 flow_writer.add(table)
                 if len(captures) > 1:

@@ -10,27 +10,19 @@ import numpy as np
 from numba import njit
 
 from netrep.capture import engine
+from netrep.capture.services import SERVICES
 
 TCP = 6
 FIN, SYN, RST, ACK = 1, 2, 4, 16
 BURST_GAP = 5 * 10**9  # a longer silence is idle time, as in CICFlowMeter
 FIRST_ROWS, FIRST_BYTES = 1 << 15, 1 << 24
 HOLES = 8  # unseen stretches of a TCP stream that are remembered, each way
+SEQUENCE = 20  # packets whose size, side and gap are kept
 ENDLESS = 2**62
 
 # Rows of `stats`; SIZE and GAP are followed by the same for side 0 and side 1.
 SIZE, GAP, ACTIVE, IDLE = 0, 3, 6, 7
 COUNT, TOTAL, LOW, HIGH, SQUARES = range(5)
-
-SERVICES = np.zeros(1 << 16, np.bool_)
-SERVICES[1:1024] = True
-SERVICES[
-    [
-        1080, 1194, 1433, 1521, 1723, 1812, 1883, 1900, 2049, 2404, 3128, 3306, 3389, 3478, 4840,
-        5060, 5222, 5353, 5355, 5432, 5672, 5683, 5900, 6379, 6667, 8000, 8080, 8443, 8883, 9200,
-        20000, 27017, 44818, 47808,
-    ]
-] = True  # fmt: skip
 
 FLOW = np.dtype(
     [
@@ -44,6 +36,8 @@ FLOW = np.dtype(
         ("last", "i8", (2,)),
         ("stats", "f8", (8, 5)),
         ("flags", "i8", (2, 8)),
+        ("sizes", "i4", (SEQUENCE,)),  # side 1's are negative
+        ("gaps", "f4", (SEQUENCE,)),
         ("payload_total", "i8", (2,)),
         ("payload_at", "i8"),
         ("payload_size", "i8"),
@@ -276,9 +270,11 @@ def _carry_on(flow: Any, old: Any) -> None:
 @njit(cache=True)
 def _count(flow: Any, packet: Any, side: int) -> None:
     stats, time = flow.stats, packet.time
-    # A packet that was captured out of order has a gap of zero.
-    if stats[SIZE, COUNT]:
-        gap = max(0, time - flow.end)
+    gap = max(0, time - flow.end)  # zero for a packet that was captured out of order
+    before = np.int64(stats[SIZE, COUNT])
+    if before < SEQUENCE:
+        flow.sizes[before], flow.gaps[before] = packet.size * (1 - 2 * side), gap / 1e9
+    if before:
         _observe(stats, GAP, gap / 1e9)
         if gap > BURST_GAP:
             _observe(stats, ACTIVE, (flow.end - flow.burst_start) / 1e9)

@@ -43,7 +43,7 @@ def run(
     for part in parts.held_out(split):
         matrix = parts.matrix(representation, part)
         start = time.perf_counter()
-        scores = score_once(classifier, matrix)
+        scores = estimators.score_once(classifier, matrix)
         predict_seconds[part] = time.perf_counter() - start
         if not np.isfinite(scores).all():
             raise NetrepError("Its scores are not finite: scale the features in another way.")
@@ -51,14 +51,7 @@ def run(
     return {
         "params": method["params"],
         "n_train": len(y),
-        "scores": "probability" if hasattr(classifier, "predict_proba") else "margin",
+        "scores": estimators.kind_of_scores(classifier),
         "fit_seconds": fit_seconds,
         "predict_seconds": predict_seconds,
     } | getattr(classifier, "summary", dict)()
-
-
-def score_once(classifier: Any, matrix: np.ndarray) -> np.ndarray:
-    """Scores equal rows together: three in four of KDD99's test rows are repeats."""
-    rows = np.ascontiguousarray(matrix).view(f"V{matrix[0].nbytes}")[:, 0]
-    _, first, which = np.unique(rows, return_index=True, return_inverse=True)
-    return estimators.class_scores(classifier, matrix[first])[which]

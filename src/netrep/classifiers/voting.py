@@ -11,15 +11,14 @@ from sklearn.base import BaseEstimator
 class Vote(BaseEstimator):
     """Takes a list with each member's scores. `kinds` says which are margins."""
 
-    def __init__(self, rule: str, kinds: list[str]) -> None:
+    def __init__(self, rule: str) -> None:
         self.rule = rule
-        self.kinds = kinds
 
-    def fit(self, scores: list[np.ndarray], y: np.ndarray) -> Self:
+    def fit(self, scores: list[np.ndarray], kinds: list[str], y: np.ndarray) -> Self:
         """Margins become probabilities at the temperature that suits these rows best."""
         self.sharpness_ = [
             _sharpness(member[y >= 0], y[y >= 0]) if kind == "margin" else None
-            for member, kind in zip(scores, self.kinds, strict=True)
+            for member, kind in zip(scores, kinds, strict=True)
         ]
         return self
 

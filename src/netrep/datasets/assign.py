@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from netrep import classes
 from netrep.datasets import splits
 from netrep.datasets.pool import FEATURES
-from netrep.errors import NetrepError
+from netrep.errors import NetrepError, suggest
 
 METHODS = {
     "files": "whole files",
@@ -21,18 +22,42 @@ def assign(
     flows: pl.DataFrame, split: dict[str, Any], normal: list[str], random: np.random.Generator
 ) -> tuple[str, np.ndarray]:
     """Also returns the method. Without a share for `test`, there is no such part."""
+    if file := split["test_file"]:
+        is_tested = (flows["@file"] == file).to_numpy()
+        rest = {key: value for key, value in split.items() if key != "test"} | {"test_file": None}
+        by, inner = assign(flows.filter(~is_tested), rest, normal, random)
+        parts = np.full(len(flows), 2)
+        parts[~is_tested] = inner
+        return by, parts
     held_out = [split[name] for name in ("validation", "test") if name in split]
     by, parts = _divide(
         flows, split["by"], np.array([1 - sum(held_out), *held_out]), normal, random
     )
-    if (count := split["folds"]) > 1:
+    if (count := split["folds"]) > 1 and split["rotates"]:
         rest = flows.filter(parts < 2)
         folds = _divide(rest, by, np.full(count, 1 / count), normal, random)[1]
         # A class that lies in one fold would be missing from that fold's training.
         placed = rest.select("@class", fold=folds)
         is_spread = placed.select(pl.col("fold").n_unique().over("@class") > 1)["fold"].to_numpy()
         parts[parts < 2] = (folds == split["fold"]) & is_spread
+    if split["held_out"]:
+        # To validation, where it shows how a model does on an attack that it has never seen.
+        parts[(parts == 0) & _family(flows, split["held_out"], normal)] = 1
     return by, parts
+
+
+def _family(flows: pl.DataFrame, name: str, normal: list[str]) -> np.ndarray:
+    (key,) = classes.keys([name])
+    is_attack = ~flows["@class"].is_in(normal)
+    members = ((flows["@class"] == key) | (flows["@attack"] == key)) & is_attack
+    if not members.any():
+        known = flows.filter(is_attack).select(
+            pl.col("@class").append(pl.col("@attack")).unique(maintain_order=True)
+        )
+        raise NetrepError(
+            f"split.hold_out names no attack '{name}': {suggest(key, known['@class'])}"
+        )
+    return members.to_numpy()
 
 
 def identity(flows: pl.DataFrame) -> pl.Series:

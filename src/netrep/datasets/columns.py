@@ -8,6 +8,8 @@ from netrep.delimited import plain
 from netrep.errors import NetrepError, some, suggest
 
 GLIMPSE = 1000  # values that are looked at
+# For the representations that read them; the others pass over them.
+RAW = {"payload": pl.Binary, "packet_sizes": pl.Array, "packet_gaps": pl.Array}
 OCTETS = r"\d{1,3}(\.\d{1,3}){3}"
 ADDRESS_OR_TIME = (
     rf"(?i)^({OCTETS}(:\d+)?$|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*$"  # IPv6, MAC and clock times too
@@ -69,8 +71,8 @@ def choose_features(
             reason = "neither number nor text"
         if reason != "feature" and (reason, protocol) != ("identifier", "paper"):
             left_out.setdefault(reason, []).append(name)
-        elif name == "payload" and found[0].dtype == pl.Binary:
-            features[name] = pl.Binary
+        elif found[0].dtype == RAW.get(name):
+            features[name] = found[0].dtype
         else:
             is_number = all(column.dtype.is_numeric() for column in filled)
             features[name] = pl.Float32 if is_number else pl.String
@@ -79,10 +81,15 @@ def choose_features(
 
 
 def need_features(features: pl.Schema, left_out: dict[str, list[str]]) -> None:
-    if not any(dtype != pl.Binary for dtype in features.values()):
+    if not simple(features):
         raise NetrepError(
             f"No column is left as a feature ({told(left_out)}): name some under `keep`."
         )
+
+
+def simple(schema: pl.Schema) -> list[str]:
+    """The names of the features that are numbers or categories."""
+    return [n for n, kind in schema.items() if kind in (pl.Float32, pl.String) and n[0] != "@"]
 
 
 def told(left_out: dict[str, list[str]]) -> str:
@@ -113,8 +120,8 @@ def select_features(table: pl.DataFrame, features: pl.Schema) -> pl.DataFrame:
 
 def _is_usable(column: pl.Series) -> bool:
     dtype = column.dtype
-    is_payload = column.name == "payload" and dtype == pl.Binary
-    return is_payload or dtype.is_numeric() or dtype.is_temporal() or dtype == pl.String
+    is_raw = dtype == RAW.get(column.name)
+    return is_raw or dtype.is_numeric() or dtype.is_temporal() or dtype == pl.String
 
 
 def _named(asked: list[str], names: list[str], setting: str) -> set[str]:

@@ -25,10 +25,10 @@ TEXT = ["flow_id", "src_ip", "dst_ip", "timestamp", "label"]
 FIRST_HOUR = 8  # the clock has 12 hours and no AM or PM, and a day's traffic starts after eight
 
 
-def run(out: Path, file: str, label: str) -> dict[str, Any]:
+def run(out: Path, file: str, label: str | None) -> dict[str, Any]:
     path = Path(file)
-    layout = find_layout(path, ["label"])
-    if not layout.has_header:
+    layout = find_layout(path, ["label", "flow_duration"])
+    if not layout.has_header or (label and "label" not in layout.names):
         raise NetrepError(f"{path} has no header with a Label column: use a published file.")
 
     def finish(table: pl.DataFrame) -> pl.DataFrame:

@@ -10,9 +10,11 @@ from netrep.errors import NetrepError
 
 
 def with_classes(
-    table: pl.DataFrame, path: Path, name: pl.Expr, families: dict[str, str], label: str
+    table: pl.DataFrame, path: Path, name: pl.Expr, families: dict[str, str], label: str | None
 ) -> pl.DataFrame:
     """Adds `attack` and `label`. The latter is the family, unless `label` asks for 'attack'."""
+    if label is None:
+        return table.drop("attack", "label", strict=False)
     table = table.with_columns(attack=name.fill_null(""))
     spellings = table["attack"].unique()  # few, where the rows are many
     table = table.with_columns(pl.col("attack").replace(spellings, classes.keys(spellings)))

@@ -46,7 +46,7 @@ NOT_TEXT = bytes(b for b in range(256) if b > 126 or (b < 32 and b not in b"\t\n
 LONGEST_FLOW = 1 << 24
 
 
-def run(out: Path, file: str, label: str) -> dict[str, Any]:
+def run(out: Path, file: str, label: str | None) -> dict[str, Any]:
     """`label` changes nothing, because each attack is a family of its own."""
     path, skipped = Path(file), Counter[str]()
     is_csv = unpacked_name(path).lower().endswith(".csv")

@@ -34,10 +34,10 @@ FAMILIES = {
 }
 
 
-def run(out: Path, file: str, label: str) -> dict[str, Any]:
+def run(out: Path, file: str, label: str | None) -> dict[str, Any]:
     path = Path(file)
     layout = find_layout(path, ["protocol_type"])
-    if len(layout.names) not in (42, 43):
+    if len(layout.names) not in (42, 43) and (label or len(layout.names) != 41):
         raise NetrepError(
             f"{path} has {len(layout.names)} columns, not 42 or 43: use the published file."
         )

@@ -9,7 +9,8 @@ import polars as pl
 
 from netrep import classes
 from netrep.datasets.blanking import blank_addresses
-from netrep.datasets.columns import GLIMPSE, select_features
+from netrep.datasets.columns import GLIMPSE, select_features, simple
+from netrep.datasets.endpoints import conversations
 from netrep.errors import NetrepError, some
 from netrep.records import Source, read_record
 
@@ -18,7 +19,7 @@ FEATURES = pl.exclude("^@.*$")
 
 def glimpse(source: Source) -> pl.DataFrame:
     """The first values of each column, which are enough to tell its role."""
-    first = pl.all().drop_nulls().head(GLIMPSE).extend_constant(None, GLIMPSE).head(GLIMPSE)
+    first = pl.all().drop_nulls().head(GLIMPSE).gather(pl.int_range(GLIMPSE), null_on_oob=True)
     return _scan(source).select(first).collect()
 
 
@@ -69,13 +70,14 @@ def with_features(
             blanked = blank_addresses(table)
             addressed = blanked != part["payload"].fill_null(b"")
             part = part.with_columns(blanked) if protocol == "strict" else part
-        parts.append(part.hstack(chosen).with_columns(pl.lit(addressed).alias("@addressed")))
+        known = conversations(table).with_columns(addressed=pl.lit(addressed))
+        parts.append(part.hstack(chosen).hstack(known.select(pl.all().name.prefix("@"))))
     return pl.concat(parts)
 
 
 def restated_labels(flows: pl.DataFrame, normal: list[str]) -> list[str]:
     """Columns that are the label by another name: one value a class, or finer names for attacks."""
-    columns = [c.name for c in flows.select(FEATURES) if c.dtype != pl.Binary]
+    columns = simple(flows.schema)
     if len(flows) < 10 * flows["@class"].n_unique():  # so few rows would agree by chance
         return []
     same = pl.col(columns).eq_missing(pl.col(columns).first()).all()

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from netrep import classes, sampling
-from netrep.datasets.assign import METHODS, assign, codes, identity, twins
+from netrep.datasets.assign import METHODS, assign, codes
 from netrep.datasets.columns import choose_features, need_features, told
 from netrep.datasets.pool import (
     FEATURES,
@@ -20,9 +20,12 @@ from netrep.datasets.pool import (
     restated_labels,
     with_features,
 )
+from netrep.datasets.profile import profile
 from netrep.datasets.summary import summarise
+from netrep.datasets.writing import write_parts
 from netrep.delimited import plain
 from netrep.errors import NetrepError, some, suggest
+from netrep.files import write_json
 from netrep.progress import log
 from netrep.records import Source
 
@@ -31,35 +34,42 @@ def run(
     out: Path,
     sources: list[Source],
     tests: dict[str, list[Source]],
+    others: dict[str, list[str] | None],
     task: str,
     protocol: str,
     split: dict[str, Any],
-    normal: list[str] | None,
-    drop: list[str],
-    keep: list[str],
-    drop_rows: list[str],
-    sample: int | dict[str, int] | None,
-    is_own_table: bool,
+    dataset: dict[str, Any],
 ) -> dict[str, Any]:
-    random = np.random.default_rng(split["seed"])
+    """`others` are the tests that are other datasets, each with its own `normal`."""
+    random, normal = np.random.default_rng(split["seed"]), dataset["normal"]
     summary = summarise([*sources, *(source for test in tests.values() for source in test)])
-    features, left_out = choose_features(list(map(glimpse, sources)), protocol, drop, keep)
+    glimpses = list(map(glimpse, sources))
+    features, left_out = choose_features(glimpses, protocol, dataset["drop"], dataset["keep"])
     answers = read_answers(sources, normal)
     tested = {
-        name: with_features(read_answers(test, normal), test, features, protocol)
+        name: with_features(read_answers(test, others.get(name, normal)), test, features, protocol)
         for name, test in tests.items()
     }
     test_classes = {key for part in tested.values() for key in part["@class"].unique()}
-    names, normal_keys = _name_classes(answers, task, normal, test_classes)
+    names, normal_keys = {"normal": "normal"}, ["normal"]
+    if dataset["is_labelled"]:
+        names, normal_keys = _name_classes(answers, task, normal, test_classes)
+    for name, theirs in others.items():
+        tested[name] = _with_our_normal(
+            tested[name], theirs, [k for k in normal_keys if k in names]
+        )
     summary["classes"] = _count(answers["@class"].replace(names))
-    chosen = _sample(answers, sample, normal_keys, random) if sample else answers
+    chosen = (
+        _sample(answers, dataset["sample"], normal_keys, random) if dataset["sample"] else answers
+    )
     summary["not_sampled"] = len(answers) - len(chosen)
     if summary["not_sampled"]:
         log.info(f"sampled {len(chosen):,} of {len(answers):,} rows")
     flows = with_features(chosen, sources, features, protocol)
-    flows, summary["dropped_rows"] = _drop_rows(flows, drop_rows)
-    if is_own_table:
-        restated = sorted(set(restated_labels(flows, normal_keys)) - set(map(plain, keep)))
+    flows, summary["dropped_rows"] = _drop_rows(flows, dataset["drop_rows"])
+    if dataset["format"] == "table":
+        kept = set(map(plain, dataset["keep"]))
+        restated = sorted(set(restated_labels(flows, normal_keys)) - kept)
         for name in restated:
             left_out.setdefault("restates the label", []).append(name)
             del features[name]
@@ -68,51 +78,40 @@ def run(
     if left_out:
         log.info(f"not features, unless under `keep`: {told(left_out)}")
 
-    part_names = ["train", "validation"] if tests else ["train", "validation", "test"]
+    made = ["train", "validation", "test"] if "test" in split else ["train", "validation"]
     if split["by"] == "auto" and protocol == "paper":
         split = split | {"by": "random"}
     by, assigned = assign(flows, split, normal_keys, random)
-    parts = {name: flows.filter(assigned == at) for at, name in enumerate(part_names)}
-    parts |= tested
+    parts = {name: flows.filter(assigned == at) for at, name in enumerate(made)} | tested
     del flows
 
     labels = {name: _labels(part, names, normal_keys, task) for name, part in parts.items()}
-    trained = sorted(labels["train"]["target"].unique(), reverse=task == "binary")
     counts = {name: _count(table["target"]) for name, table in labels.items()}
-    _check(counts, task, part_names, by)
-    rare = [
-        name for name in names.values() if any(name not in labels[p]["label"] for p in part_names)
-    ]
-
-    repeats = {}
-    known = identity(parts["train"]).implode()
-    for name, part in parts.items():
-        seen = identity(part).is_in(known)
-        repeats[name] = int(seen.sum())
-        y = pl.col("target").replace_strict(trained, range(len(trained)), default=-1)
-        table = labels[name].with_columns(y=y.cast(pl.Int32), seen=seen, twin=twins(part))
-        np.save(out / f"{name}.y.npy", table["y"].to_numpy())
-        table.write_parquet(out / f"{name}.labels.parquet")
-        part.select(FEATURES).write_parquet(out / f"{name}.parquet", compression="lz4")
-    del repeats["train"]
+    _check(counts, 2 if dataset["is_labelled"] else 1, task, made, by)
+    trained = ["normal", "attack"] if task == "binary" else list(counts["train"])
+    rare = [name for name in names.values() if any(name not in labels[p]["label"] for p in made)]
+    repeats = write_parts(out, parts, labels, trained, by)
+    write_json(out / "profile.json", profile(parts["train"].filter(labels["train"]["normal"])))
 
     log.info(f"split by {METHODS[by]}: " + some(f"{len(p):,} {name}" for name, p in parts.items()))
-    if rare:
+    if rare and not split["held_out"]:
         log.warning(f"too rare to be in every part: {some(rare)}")
     if any(repeats.values()):
-        log.info(
-            "rows that repeat a training row: " + some(f"{n:,} {p}" for p, n in repeats.items())
-        )
-    if task == "binary":
+        shared = some(f"{count:,} {part}" for part, count in repeats.items())
+        log.info(f"rows that repeat a training row: {shared}")
+    if task == "binary" and dataset["is_labelled"]:
         log.info(f"attacks: {some(name for key, name in names.items() if key not in normal_keys)}")
-    harmless = set(labels["train"].filter("normal")["target"])
+    harmless = set(labels["train"].filter("normal")["target"].unique())
     return {
         "summary": summary,
         "task": task,
         "by": by,
+        "folds": split["folds"],
+        "labelled": dataset["is_labelled"],
         "megabytes": sum(part.estimated_size("mb") for part in parts.values()),
         "classes": trained,
         "normal": [name for name in trained if name in harmless],
+        "normal_flows_a_day": _a_day(answers, normal_keys),
         "tests": list(parts)[2:],
         "counts": counts,
         "rare": rare,
@@ -120,6 +119,22 @@ def run(
         "features": list(features),
         "left_out": left_out,
     }
+
+
+def _with_our_normal(
+    flows: pl.DataFrame, theirs: list[str] | None, ours: list[str]
+) -> pl.DataFrame:
+    keys = classes.normal_keys(flows["@class"].unique(), theirs and [n or "normal" for n in theirs])
+    return flows.with_columns(pl.col("@class").replace(keys, ours[0])) if ours else flows
+
+
+def _a_day(answers: pl.DataFrame, normal: list[str]) -> float | None:
+    """Normal flows, over the time in which any flow was recorded; a silent hour is a break."""
+    if answers["@time"].has_nulls():
+        return None
+    gaps = answers["@time"].sort().diff() / 1e9
+    seconds = gaps.filter(gaps < 3600).sum()
+    return 86_400 * int(answers["@class"].is_in(normal).sum()) / float(seconds) if seconds else None
 
 
 def _sample(
@@ -201,10 +216,12 @@ def _count(values: pl.Series) -> dict[str, int]:
     return dict(sorted(values.value_counts().iter_rows()))
 
 
-def _check(counts: dict[str, dict[str, int]], task: str, made: list[str], by: str) -> None:
+def _check(
+    counts: dict[str, dict[str, int]], least: int, task: str, made: list[str], by: str
+) -> None:
     """A named test set is kept as it is, even with one class."""
-    needed = {name: 2 if task == "binary" or name == "train" else 1 for name in made}
-    if any(len(counts[name]) < least for name, least in needed.items()):
+    needed = {name: least if task == "binary" or name == "train" else 1 for name in made}
+    if any(len(counts[name]) < count for name, count in needed.items()):
         shown = "; ".join(
             f"{name}: " + (some(f"{n:,} {label}" for label, n in counts[name].items()) or "none")
             for name in made

@@ -9,26 +9,42 @@ import polars.selectors as cs
 
 from netrep.datasets.text import convert, write_table
 from netrep.delimited import find_layout, plain, plain_names
-from netrep.errors import NetrepError, suggest
+from netrep.errors import NetrepError, some, suggest
 
 
-def run(out: Path, file: str, label: str, text: list[str], decimal: str | None) -> dict[str, Any]:
-    path, name = Path(file), plain(label)
+def run(
+    out: Path,
+    file: str,
+    label: str | None,
+    text: list[str],
+    decimal: str | None,
+    expected: list[str] | None = None,
+) -> dict[str, Any]:
+    """Without a `label` column, the header is the line with an `expected` name, or the first."""
+    path, name = Path(file), plain(label or "")
 
     def finish(table: pl.DataFrame) -> pl.DataFrame:
-        if name not in table.columns:
+        if label and name not in table.columns:
             raise _no_label(path, label, table.columns)
         # These two names mean something in a flow table, and such columns would be labels too.
         others = {other: f"{other}#2" for other in {"label", "attack"} - {name}}
-        table = table.rename(others, strict=False).rename({name: "label"})
-        return table.with_columns(pl.col("label").cast(pl.String))
+        table = table.rename(others, strict=False)
+        return table.rename({name: "label"}).cast({"label": pl.String}) if label else table
 
     if path.suffix.lower() in (".parquet", ".pq"):
         return {"rows": write_table(out, path, map(finish, _parquet(path))), "skipped": {}}
-    layout = find_layout(path, [name])
+    layout = find_layout(path, [name] if label else expected or _first_names(path))
     if not layout.has_header:
-        raise _no_label(path, label, [plain(cell)[:30] for cell in layout.first])
+        if label:
+            raise _no_label(path, label, [plain(cell)[:30] for cell in layout.first])
+        names = f" with {some(expected, 4)}" if expected else ""
+        raise NetrepError(f"{path} has no header{names}: add one, or give another file.")
     return convert(out, path, layout, finish, [name, *map(plain, text)], decimal)
+
+
+def _first_names(path: Path) -> list[str]:
+    cells = [plain(cell) for cell in find_layout(path).first if cell.strip()]
+    return cells if not any(cell.replace("_", "").isdigit() for cell in cells) else []
 
 
 def _parquet(path: Path) -> Iterator[pl.DataFrame]:

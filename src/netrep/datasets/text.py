@@ -43,11 +43,13 @@ def convert(
 
 
 def write_table(out: Path, path: Path, tables: Iterable[pl.DataFrame]) -> int:
-    """In the flow table's form, which has its categories in lower case."""
+    """In the flow table's form, which has its categories in lower case. No label means normal."""
     progress = Progress()
     with Writer(out / "flows.parquet") as writer:
         for table in tables:
             categories = pl.col(pl.String).exclude("label", "attack")
+            if "label" not in table.columns:
+                table = table.with_columns(label=pl.lit("normal"))
             writer.add(
                 table.drop(LINE, strict=False)
                 .with_columns(categories.str.strip_chars().str.to_lowercase())

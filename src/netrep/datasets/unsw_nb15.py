@@ -24,13 +24,13 @@ CLASSES = "normal analysis backdoor dos exploits fuzzers generic reconnaissance 
 ROWS = {"training": 175_341, "testing": 82_332}
 
 
-def run(out: Path, file: str, label: str) -> dict[str, Any]:
+def run(out: Path, file: str, label: str | None) -> dict[str, Any]:
     path = Path(file)
-    layout = find_layout(path, ["attack_cat"])
+    layout = find_layout(path, ["attack_cat", "sttl"])
     is_raw = len(layout.names) == len(RAW)
     if is_raw:
         layout = layout._replace(names=RAW)
-    if not {"attack_cat", "label"} <= set(layout.names):
+    if not ({"attack_cat", "label"} if label else {"sttl"}) <= set(layout.names):
         raise NetrepError(
             f"{path} has neither attack_cat and label nor the raw files' 49 columns: "
             "use a published file, or format: table."

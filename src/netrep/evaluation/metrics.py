@@ -8,7 +8,7 @@ import numpy as np
 
 from netrep import parts
 from netrep.evaluation.bootstrap import Bootstrap
-from netrep.evaluation.quality import alarm_threshold, once
+from netrep.evaluation.quality import alarm_threshold, once, share_of
 from netrep.evaluation.scored import Scored
 from netrep.evaluation.truth import truth_of
 from netrep.records import read_record
@@ -44,7 +44,7 @@ def threshold_of(validation: Scored, study: Study) -> float | None:
         return None
     budget, split = study["alarm_budget"], validation.truth.split
     if study.get("alarms_a_day") is not None:
-        budget = study["alarms_a_day"] / split["normal_flows_a_day"]
+        budget = share_of(study["alarms_a_day"], split["normal_flows_a_day"])
     return alarm_threshold(validation.danger[~validation.truth.is_attack], budget)
 
 
@@ -64,6 +64,7 @@ def evaluate(model: str, study: Study, intervals: bool = True) -> list[Result]:
         "encoded_width": representation.get("encoded_width"),
         "represent_seconds": representation["fit_seconds"],
         "split_by": split["by"],
+        "uses_addresses": record["about"].get("uses_addresses", False),
     }
     return [
         _result(

@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from netrep.errors import NetrepError
+
 Count = Callable[[np.ndarray, int], np.ndarray]
 Metrics = dict[str, np.ndarray]
 
@@ -80,6 +82,12 @@ def alarm_threshold(normal_scores: np.ndarray, budget: float) -> float | None:
         return None
     allowed = min(int(budget * len(normal_scores) + 1e-9), len(normal_scores) - 1)
     return float(np.sort(normal_scores)[-1 - allowed])
+
+
+def share_of(alarms_a_day: float, normal_flows_a_day: float | None) -> float:
+    if not normal_flows_a_day:
+        raise NetrepError("Alarms a day need the flows' times, as captures give: set a share.")
+    return alarms_a_day / normal_flows_a_day
 
 
 def alarm_rates(is_attack: np.ndarray, raised: np.ndarray, count: Count = once) -> Metrics:

@@ -28,6 +28,7 @@ COLUMNS = [
     *"width encoded_width represent_seconds alarm_threshold n_new_attacks".split(),
     *NEW,
     *(f"{name}_{end}" for name in (*QUALITY, *ALARM, *NEW) for end in ("low", "high")),
+    "uses_addresses",
     "resampled",
     "missing",
 ]
@@ -50,11 +51,17 @@ def write_results(study: dict[str, Any]) -> Outcome | None:
     results = [r for model in filter(is_finished, study["models"]) for r in evaluate(model, study)]
     if not results:
         return None
-    if count := study.get("pooled_folds"):
+    if study.get("is_pooled"):
         entrants = defaultdict(list)
         for result in results:
-            entrants[tuple(result.row[key] for key in CONTEST + ENTRANT)].append(result)
-        results += [pool(folds, study) for folds in entrants.values() if len(folds) == count]
+            if result.row["test_set"] == "test":
+                entrants[tuple(result.row[key] for key in CONTEST + ENTRANT)].append(result)
+        for folds in entrants.values():
+            if (
+                len(folds)
+                == read_record(read_record(folds[0].row["model"])["settings"]["split"])["folds"]
+            ):
+                results.append(pool(folds, study))
     table = pl.DataFrame([result.row for result in results], infer_schema_length=None)
     table = table.with_columns(pl.col(pl.Null).cast(pl.Float64))
     table = comparison.ranked(table).select(COLUMNS)

@@ -73,7 +73,9 @@ def truth_of(part: str, *splits: str) -> Truth:
 def _truth(part: str, splits: tuple[str, ...], _made: tuple[int, ...]) -> Truth:
     tables, before = [], 0
     for split in splits:
-        trained = pl.read_parquet(Path(split, "train.labels.parquet"), columns=["attack"], glob=False)
+        trained = pl.read_parquet(
+            Path(split, "train.labels.parquet"), columns=["attack"], glob=False
+        )
         is_new = ~pl.col("normal") & ~pl.col("attack").is_in(trained["attack"].unique().implode())
         labels = pl.read_parquet(Path(split, f"{part}.labels.parquet"), glob=False)
         tables.append(labels.with_columns(pl.col("twin") + before, new=is_new))

@@ -49,6 +49,7 @@ class Network(nn.Module):
     """
 
     reads_payload = False  # True: where flows have payloads, it takes their bytes, from 0 to 1
+    reads_features = True  # where it gets no payloads
     reconstructs = False  # True: `head` gives the row back, or its picture
     replayable = False  # True: no step depends on the rows' values, so a GPU may record and replay
     head: nn.Module

@@ -16,6 +16,7 @@ NAMES = {
     "roc_auc": "AUC",
     "average_precision": "average precision",
     "new_attack_roc_auc": "AUC on new attacks",
+    "new_attack_recall": "recall of new attacks",
 }
 
 
@@ -68,7 +69,8 @@ class Contest:
 
 
 def name_of(row: dict[str, Any]) -> str:
-    return f"{row['representation']} with {row['classifier']}"
+    mark = " (which uses addresses)" * row["uses_addresses"]
+    return f"{row['representation']} with {row['classifier']}{mark}"
 
 
 def with_interval(row: dict[str, Any], metric: str, form: str = ".3f") -> str:

@@ -74,7 +74,8 @@ def _lead(contest: Contest) -> Iterator[str]:
     if second["high"] < 0:
         verdict = "turns into a real deficit"
     yield (
-        f"There, its lead over the runner-up, {name_of(second)}, {verdict} "
+        f"There, its lead over the runner-up, {second['representation']} with "
+        f"{second['classifier']}, {verdict} "
         f"({second['lead']:+.3f}; {second['low']:+.3f} to {second['high']:+.3f})."
     )
 

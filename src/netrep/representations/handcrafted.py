@@ -86,7 +86,10 @@ class Handcrafted(TransformerMixin, BaseEstimator):
                 )
             return self._encode(codes)
 
-        classes = np.unique(y)
+        if len(classes := np.unique(y)) == 1:  # no labels, so a category becomes its surprise
+            counts = (np.append(np.bincount(column), 0.5) for column in codes.T)
+            self.tables_ = [np.log(len(y) / count)[:, None] for count in counts]
+            return self._encode(codes)
         kind = "binary" if len(classes) == 2 else "multiclass"
         is_plain = self.encoding == "leave-one-out"
         folds = KFold(min(5, len(y)), shuffle=True, random_state=self.random_state)

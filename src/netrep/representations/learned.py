@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import TransformerMixin
 
+from netrep.errors import NetrepError
 from netrep.networks.base import PAYLOAD, Shape
 from netrep.progress import log
 from netrep.representations.handcrafted import Handcrafted
@@ -42,6 +43,8 @@ class Learned(TransformerMixin, NetworkEstimator):
             if flows.schema.get("payload") == pl.Binary and flows["payload"].bin.size().sum():
                 self.shape_ = tuple(PAYLOAD)
                 return self._rows(flows)
+            if not architecture.reads_features:
+                raise NetrepError("It reads payloads, and these flows have none: leave it out.")
             log.info("no payloads, so it learns from the features")
         scaling, encoding = self.settings["scaling"], self.settings["encoding"]
         self.features_ = Handcrafted(scaling, encoding, self.random_state)

@@ -54,12 +54,16 @@ def studies_by_folder() -> Studies:
 
 
 def models(studies: Studies) -> Iterator[Entry]:
+    winners = defaultdict(list)
+    for link in sorted(STUDIES.glob("*/best/*")):
+        winners[f"{FOLDERS['classify']}/{link.resolve().name}"].append(link.parts[-3])
     for folder, record in _records("classify"):
         source = (studies[folder] or [UNCLAIMED])[-1]
         tags = _tags(studies[folder])
         if studies[folder]:
             tags |= {key: str(source.get(key)) for key in UNCLAIMED}
             tags["evaluation"] = digest(code_of("netrep.evaluation.metrics"))
+        tags["winner"] = " ".join(winners.get(folder, []))
         if "selected" in record:
             tags["selected"] = ", ".join(record["selected"])
         if "members" in record:
@@ -155,7 +159,7 @@ def _tags(studies: list[dict[str, Any]]) -> dict[str, str]:
 def _of_model(folder: str, study: dict[str, Any]) -> Details:
     """test+ becomes test_plus_accuracy and so on, which MLflow's filters take unquoted."""
     metrics: dict[str, Any] = {}
-    figures = {}
+    figures: dict[str, Callable[[], bytes]] = {}
     with suppress(FileNotFoundError):  # the user has deleted its split
         for result in evaluate(folder, study, intervals=False):
             test = re.sub(r"\W", "_", result.row["test_set"].replace("+", "_plus"))

@@ -146,6 +146,10 @@ def _update(client: MlflowClient, run: Run, entry: Entry) -> None:
         # MLflow shows the newest value, so a changed one is logged with the time of the change.
         values = details.metrics.items() - run.data.metrics.items()
         metrics += [Metric(key, value, int(time.time() * 1000), 0) for key, value in values]
+    if tags.get("winner"):  # anew, since the threshold is part of it
+        from netrep.tracking.pyfunc import log_model
+
+        log_model(client, run.info.run_id, entry.folder)
     client.log_batch(run.info.run_id, metrics, params)
     # The tags last, since they say that the run is up to date.
     client.set_terminated(run.info.run_id, entry.status, finished)

@@ -1,0 +1,1 @@
+"""Scores new traffic with a fitted model."""

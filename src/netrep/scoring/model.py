@@ -1,0 +1,153 @@
+"""A fitted model, from flows to predictions and alarms."""
+
+import io
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netrep import entries, estimators
+from netrep.datasets.blanking import blank_addresses
+from netrep.datasets.columns import select_features
+from netrep.datasets.endpoints import conversations
+from netrep.errors import NetrepError, some
+from netrep.evaluation.quality import alarm_threshold, attack_score, share_of
+from netrep.scoring import loading, packing
+from netrep.scoring.reading import Reader
+from netrep.scoring.reasons import unusual
+from netrep.sources import find_files
+
+IDENTIFIERS = "file flow row src_ip src_port dst_ip dst_port protocol start end packets".split()
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
+
+
+class Model:
+    """`path` is a model's folder, or an export. `trust` names the files and packages of your own
+    methods in it. A budget, as a share or in alarms a day, replaces the study's.
+    """
+
+    def __init__(
+        self,
+        path: str | PathLike[str],
+        trust: Sequence[str] = (),
+        alarm_budget: float | None = None,
+        alarms_a_day: float | None = None,
+    ) -> None:
+        self.files, self.trust = packing.read(Path(path)), list(trust)
+        self.description: dict[str, Any] = json.loads(self.files["model.json"])
+        self.classes: list[str] = self.description["classes"]
+        self.threshold: float | None = self.description["threshold"]
+        self._estimator = cache(
+            lambda step: loading.loads(self.files[f"{step}.pickle"], self.trust)
+        )
+        if alarms_a_day is not None:
+            if alarm_budget is not None:
+                raise NetrepError("Give the budget as a share or in alarms a day, not as both.")
+            alarm_budget = share_of(alarms_a_day, self.description["normal_flows_a_day"])
+        if alarm_budget is not None:
+            if self.threshold is None:
+                raise NetrepError("This model has no normal class, so it raises no alarms.")
+            if not alarm_budget >= 0:
+                raise NetrepError("An alarm budget cannot be negative: correct it.")
+            normal = np.load(io.BytesIO(self.files["normal.npy"]))
+            self.threshold = alarm_threshold(normal, alarm_budget)
+
+    def score(self, inputs: Paths, continuous: bool = False) -> pl.DataFrame:
+        """A row for each flow of these captures or tables, in memory."""
+        return pl.concat(self.stream(self.reader(inputs, continuous)), how="diagonal_relaxed")
+
+    def export(self, path: str | PathLike[str]) -> None:
+        description = self.description | {"threshold": self.threshold}
+        packing.write(
+            self.files | {"model.json": json.dumps(description, indent=1).encode()}, Path(path)
+        )
+
+    def reader(self, inputs: Paths, continuous: bool = False) -> Reader:
+        listed = [inputs] if isinstance(inputs, str | PathLike) else inputs
+        files = find_files(list(map(str, listed)), "data", "check the name.")
+        return Reader(self.description, files, continuous)
+
+    def stream(self, reader: Reader) -> Iterator[pl.DataFrame]:
+        return map(self.predict, reader)
+
+    def predict(self, flows: pl.DataFrame) -> pl.DataFrame:
+        """Of a flow table, as `netrep.flows` gives.
+
+        `score` is how much a flow looks like an attack; where no class is normal, it is the
+        predicted class's.
+        """
+        features, normal = self._features(flows), np.isin(self.classes, self.description["normal"])
+        with entries.only(self.trust):
+            scores, told = (
+                self._run(features, flows) if len(flows) else (np.zeros((0, len(normal))), [])
+            )
+        found: dict[str, Any] = {
+            "prediction": pl.Series(self.classes).gather(scores.argmax(1)),
+            "score": scores.max(1).astype(float),
+        }
+        if self.threshold is not None:
+            danger = attack_score(scores, normal, self.description["scores"])
+            raised = np.flatnonzero(danger > self.threshold)
+            general = unusual(features[raised], self.description["profile"])
+            texts = (
+                [told[row] or text for row, text in zip(raised, general, strict=True)]
+                if told
+                else general
+            )
+            reasons = pl.repeat(None, len(flows), dtype=pl.String, eager=True).scatter(
+                raised, texts
+            )
+            found |= {
+                "score": danger.astype(float),
+                "alarm": danger > self.threshold,
+                "reason": reasons,
+            }
+        known = flows.select(name for name in IDENTIFIERS if name in flows.columns)
+        return known.hstack(pl.DataFrame(found)) if known.width else pl.DataFrame(found)
+
+    def _features(self, flows: pl.DataFrame) -> pl.DataFrame:
+        kinds, about = self.description["features"], self.description["about"]
+        where = flows[0, "file"] if "file" in flows.columns and len(flows) else "The table"
+        if lacking := [name for name in kinds if name not in flows.columns]:
+            raise NetrepError(
+                f"{where} lacks {some(lacking, 5)}, which this model learned from in "
+                f"'{about['dataset']}': give it a table with the same columns."
+            )
+        simple = {"Float32": pl.Float32, "String": pl.String}
+        schema = pl.Schema({n: simple.get(kind, flows.schema[n]) for n, kind in kinds.items()})
+        features = select_features(flows.with_columns(file=pl.lit(where)), schema)
+        if kinds.get("payload") == "Binary" and about["protocol"] == "strict":
+            features = features.with_columns(blank_addresses(flows))
+        return features
+
+    def _run(self, features: pl.DataFrame, flows: pl.DataFrame) -> tuple[np.ndarray, list[str]]:
+        """The scores, and the reasons of a step that gives its own."""
+        told: list[str] = []
+
+        @cache
+        def output(name: str) -> np.ndarray:
+            step = self.description["steps"][name]
+            inputs = list(map(output, step["inputs"]))
+            if step["kind"] == "join":
+                return np.hstack(inputs)
+            estimator = self._estimator(name)
+            if step["kind"] == "representation":
+                seen = (
+                    conversations(flows) if getattr(estimator, "reads_addresses", 0) else features
+                )
+                return estimators.as_matrix(estimator.transform(seen), len(flows))
+            if step["kind"] == "committee":
+                return estimators.class_scores(estimator, inputs)
+            if hasattr(estimator, "reasons"):
+                told[:] = estimator.reasons(inputs[0])
+            return estimators.score_once(estimator, inputs[0])
+
+        try:
+            return output(self.description["last"]), told
+        finally:
+            output.cache_clear()  # it refers to itself, so its matrices would wait for a collection
