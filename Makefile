@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/netrep run demo --cores $(CORES)
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check

@@ -9,7 +9,8 @@ average, or 41 random features. Labels are random, since they do not change the 
 Both sides train the same architecture with Adam, in batches of the catalog's size, for the same
 epochs, with a validation pass after each. The plain side gets its rows padded and scaled outside
 the timing; on a GPU it is timed with and without loader processes, and the faster counts. netrep's
-time includes moving the data to the device. On a CPU, both have one thread, in CPU seconds.
+time includes moving the data to the device, and it has `mixed_precision` and `cuda_graphs` on.
+On a CPU, both have one thread, and are timed in CPU seconds.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import logging
 import sys
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from statistics import geometric_mean
@@ -74,7 +76,7 @@ def plain(name, parts, epochs, workers):
     trainer.fit(Plain(network), *loaders)
 
 
-def ours(name, parts, epochs):
+def ours(name, parts, epochs, tuned=ON_GPU):
     method = CATALOG[name]
     shape = PAYLOAD if name in plain_networks.PLAIN else Shape(1, FEATURES)
     network = resolve_name(method.entry)(shape, 1)
@@ -82,6 +84,7 @@ def ours(name, parts, epochs):
     recipe = Recipe(
         loss=loss, batch_size=method.params["batch_size"], epochs=epochs, patience=epochs
     )
+    recipe = replace(recipe, mixed_precision=tuned, cuda_graphs=tuned)
     train(network, *(Examples.of(as_rows(rows), y) for rows, y in parts), recipe)
 
 
@@ -146,6 +149,9 @@ def main():
         b = seconds(ours, name, parts, options.epochs)
         ratios.append(a / b)
         print(f"{name:18}{a:8.2f}{b:8.2f}{a / b:7.2f}", flush=True)
+        if ON_GPU:
+            c = seconds(ours, name, parts, options.epochs, False)
+            print(f"{'  at its defaults':26}{c:8.2f}{a / c:7.2f}", flush=True)
     print(f"geometric mean {geometric_mean(ratios):.2f}")
     if ON_GPU and "cnn" in options.networks:
         print(f"cnn, 30 epochs: {seconds(ours, 'cnn', payloads, 30):.1f} seconds")

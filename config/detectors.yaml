@@ -1,6 +1,6 @@
 # netrep's own methods beside the papers', on the same splits. docs/detectors.md has the results.
 
-datasets: # by hand; docs/datasets.md says whose they are
+datasets: # by hand; docs/datasets.md has their credits
   iot-devices:
     format: capture
     files: ["{data_dir}/iot-devices/*/*.pcap"]

@@ -24,15 +24,15 @@ from netrep.datasets.demo.generate import run as generate
 from netrep.entries import resolve
 from netrep.errors import NetrepError
 from netrep.estimators import class_scores, score_once
-from netrep.fits import Fits, _is_detector
+from netrep.fits import Fits
 from netrep.records import ESTIMATOR
 from netrep.representations.handcrafted import Handcrafted
 from netrep.scoring import loading
 
 # Committees, and the one method that reads addresses, have tests of their own.
 SINGLE = [n for n, m in CATALOG.items() if m.can_be("classifier") and m.kind != "committee"]
-DETECTORS = [n for n in SINGLE if _is_detector(CATALOG[n]) and n != "new-conversation"]
-CLASSIFIERS = [name for name in SINGLE if not _is_detector(CATALOG[name])]
+DETECTORS = [n for n in SINGLE if CATALOG[n].is_detector and n != "new-conversation"]
+CLASSIFIERS = [name for name in SINGLE if not CATALOG[name].is_detector]
 REPRESENTATIONS = [n for n, m in CATALOG.items() if m.can_be("representation")]
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

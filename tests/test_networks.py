@@ -172,7 +172,7 @@ def test_a_network_that_diverges_says_so():
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_training_resumes_after_slurms_signal_as_if_it_had_not_stopped(optimizer, tmp_path):
-    recipe = Recipe(optimizer, batch_size=2, epochs=3, mixed_precision=False)
+    recipe = Recipe(optimizer, batch_size=2, epochs=3, cuda_graphs=True)
     data, checkpoint = (noise(0, 80), noise(1)), tmp_path / "checkpoint"
     unbroken, stopped, resumed = (build("cnn", Shape(16, 1)) for _ in range(3))
     expected = train(unbroken, *data, recipe)
@@ -203,7 +203,7 @@ def test_training_resumes_after_slurms_signal_as_if_it_had_not_stopped(optimizer
 def test_replayed_steps_give_what_plain_ones_give_with_the_data_on_either_side(
     optimizer, monkeypatch
 ):
-    recipe = Recipe(optimizer, batch_size=16, epochs=6, patience=6, mixed_precision=False)
+    recipe = Recipe(optimizer, batch_size=16, epochs=6, patience=6, cuda_graphs=True)
     replayed, plain = (build("cnn-1d", Shape(1, 256)) for _ in range(2))
     first = train(replayed, noise(0, 100), noise(1), recipe)
     plain.replayable = False
@@ -227,7 +227,13 @@ def test_a_network_learns_in_mixed_precision_and_gives_the_same_codes_on_a_cpu(n
         )
     network, examples = build(name, shape), Examples.of(rows, y)
     network.initialise(CATALOG[name].params["initialiser"])
-    recipe = Recipe(batch_size=32, epochs=6, loss=CATALOG[name].params["loss"])
+    recipe = Recipe(
+        batch_size=32,
+        epochs=6,
+        loss=CATALOG[name].params["loss"],
+        mixed_precision=True,
+        cuda_graphs=True,
+    )
     history = train(network, examples, examples, recipe)
     assert history[-1]["train_loss"] < 0.7 * history[0]["train_loss"]
     codes = predict(network, rows, network.encode)[:50]

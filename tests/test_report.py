@@ -32,7 +32,7 @@ def awkward(tmp_path_factory):
         config = one_study(
             table(FILE),
             datasets=["own", "other"],
-            representations=["handcrafted", "dca"],
+            representations=["handcrafted", "dca+minmax"],
             classifiers=["qda", "extra-trees"],
             task="multiclass",
             trials=2,

@@ -96,6 +96,8 @@ def test_every_format_holds_the_same_rows_however_they_are_batched(captures, mon
     expected = netrep.Model(BEST).score(["a/demo.pcap", "b/demo.pcap"])
     assert {"file", "src_ip", "dst_port", "start", "prediction", "score"} < set(expected.columns)
     assert "payload" not in expected.columns
+    in_memory = netrep.Model(BEST).predict(pl.from_pandas(netrep.flows("a/demo.pcap").to_pandas()))
+    assert in_memory["score"].equals(expected["score"].head(len(in_memory)))
     monkeypatch.setattr(reading, "BATCH", 1)
     monkeypatch.chdir(tmp_path)  # a model's folder works from anywhere
     for name, read in (
@@ -294,7 +296,8 @@ def test_the_api_runs_a_study_whose_winner_mlflow_loads(here):
     assert winner.data.params["classifier"] == metrics[0, "classifier"]
     loaded = mlflow.pyfunc.load_model(f"{winner.info.artifact_uri}/model")
     expected = netrep.Model(BEST).score("t.csv")["score"].to_list()
-    for given in frame.drop("label").to_pandas(), ["t.csv"]:
+    shouted = frame.select("noise", SIZE="size", Service=pl.col("service").str.to_uppercase())
+    for given in shouted.to_pandas(), ["t.csv"]:
         assert loaded.predict(given)["score"].to_list() == expected
     with pytest.raises(NetrepError, match="No file matches gone"):
         netrep.run(config=one_study(table("gone.csv")))

@@ -62,6 +62,15 @@ def test_time_blocks_follow_each_other_and_keep_episodes_whole():
     assert parts[100:].tolist() == [0] * 70 + [1] * 10 + [2] * 20
 
 
+def test_a_payload_saved_as_text_reaches_no_model(here):
+    toy_table("t.csv").with_columns(Payload_Text=pl.format("secret {}", "service")).write_csv(
+        "t.csv"
+    )
+    (row,) = run_study(one_study(table("t.csv")))
+    representation = Path(read_record(row["model"])["settings"]["representation"])
+    assert b"secret" not in (representation / "estimator.pickle").read_bytes()
+
+
 def test_a_sample_keeps_shares_and_rare_classes():
     classes = np.repeat([0, 1, 2], [9000, 997, 3])
     rows = sample(classes, 1000, np.random.default_rng(0))

@@ -123,6 +123,33 @@ def test_results_follow_the_settings_there_and_back_even_without_snakemakes_memo
     assert read_metrics(project, "s") == before
 
 
+WAITING = """
+import time
+from mlflow import MlflowClient
+from pathlib import Path
+from sklearn.naive_bayes import GaussianNB
+
+class Waiting(GaussianNB):
+    def fit(self, X, y):
+        for _ in range(240):
+            time.sleep(1)
+            if Path("results/mlflow.db").exists():
+                client = MlflowClient("sqlite:///results/mlflow.db")
+                if client.search_runs(["1"], "params.classifier = 'qda'"):
+                    return super().fit(X, y)
+        raise TimeoutError
+"""
+
+
+def test_a_finished_model_shows_in_mlflow_while_the_run_goes_on(here):
+    toy_table("t.csv", 100)
+    (here / "waiting.py").write_text(WAITING)
+    config = one_study(table("t.csv"), classifiers=["qda", "waiting"])
+    config["methods"] = {"waiting": {"import": "waiting.py:Waiting"}}
+    assert netrep(here, "run", "--cores", 2, config=config).returncode == 0
+    assert len(runs(here)) == 2
+
+
 def test_one_failing_model_does_not_cost_the_others(here):
     toy_table("t.csv", 100)
     config = one_study(table("t.csv"), classifiers=["greedy", "qda"])
@@ -203,7 +230,8 @@ def free_port():
 def serving(folder):
     port = free_port()
     command = [sys.executable, "-m", "netrep.cli", "ui", "--port", str(port)]
-    server = subprocess.Popen(command, cwd=folder, start_new_session=True)
+    with (folder / "output").open("w") as output:
+        server = subprocess.Popen(command, cwd=folder, stdout=output, start_new_session=True)
     try:
         for _ in range(240):
             with (
@@ -221,16 +249,19 @@ def serving(folder):
 def test_ui_serves_on_loopback_and_a_server_that_was_down_catches_up(project, tmp_path):
     import psutil
 
-    down = netrep(
-        project, "publish", env={"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{free_port()}"}
-    )
+    more = copy.deepcopy(CONFIG)
+    more["studies"]["s"]["classifiers"].append("qda")
+    nowhere = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{free_port()}"}
+    down = netrep(project, "run", config=more, env=nowhere)
     assert "the results are safe" in our_lines(down)[0]
+    assert (down.returncode, len(read_metrics(project, "s"))) == (0, 6)
     (tmp_path / "results").mkdir()
     with serving(tmp_path) as (url, port):
         listening = [c.laddr for c in psutil.net_connections() if c.status == "LISTEN"]
         assert {address.ip for address in listening if address.port == port} == {"127.0.0.1"}
         assert netrep(project, "publish", env={"MLFLOW_TRACKING_URI": url}).returncode == 0
-        assert len(runs(url)) == 4
+        assert len(runs(url)) == 6
+    assert f"ssh -L {port}:127.0.0.1:{port} " in (tmp_path / "output").read_text()
 
 
 def test_the_wheel_runs_a_study_with_no_checkout(here):

@@ -22,6 +22,10 @@ class Method:
     only_as: str | None = None  # for a network that has but one use
     needs_labels: bool = True
 
+    @property
+    def is_detector(self) -> bool:
+        return not self.needs_labels and "classifier" in (self.kind, self.only_as)
+
     def can_be(self, role: str) -> bool:
         kind = "classifier" if self.kind == "committee" else self.kind
         return kind in (role, "network", "own") and self.only_as in (role, None)
@@ -62,7 +66,8 @@ TRAINING = {
     "balanced": False,
     "batch_size": 256,
     "patience": 5,
-    "mixed_precision": True,
+    "mixed_precision": False,
+    "cuda_graphs": False,
     **ONLY_AS["representation"],
     **ONLY_AS["classifier"],
 }

@@ -13,6 +13,7 @@ import typer
 
 from netrep.errors import NetrepError, some
 from netrep.layout import CONFIG, FOLDERS, MLFLOW, STUDIES, WORK
+from netrep.startup import hurry
 
 if TYPE_CHECKING:
     from netrep.config import Config
@@ -281,6 +282,7 @@ def _become(module: str, *arguments: str) -> NoReturn:
 
 
 def main() -> None:
+    hurry()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("netrep").setLevel(logging.INFO)
     try:

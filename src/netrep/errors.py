@@ -1,11 +1,23 @@
 """Problems that the user can fix."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class NetrepError(Exception):
     """Shown as one line, without a traceback: it names the cause and the cure."""
+
+
+@contextmanager
+def one_line() -> Iterator[None]:
+    """Snakemake would bury the message in a traceback."""
+    try:
+        yield
+    except (NetrepError, OSError) as error:
+        print(f"netrep: {error}", file=sys.stderr)
+        sys.exit(1)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

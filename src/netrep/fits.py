@@ -136,7 +136,7 @@ class Fits:
         """Detectors tell attacks from normal flows, and nothing else learns without labels."""
         settings, study = self.graph.jobs[split].settings, self.study
         dataset = self.graph.jobs[split].about["dataset"]
-        detectors = [n for n, m in self.catalog.items() if _is_detector(m)]
+        detectors = [n for n, m in self.catalog.items() if m.is_detector]
         classifiers = [member for name in study.classifiers for member in self._members(name)]
         for name in study.classifiers + classifiers:
             is_hybrid = self.catalog[name].entry == CATALOG["hybrid"].entry
@@ -163,7 +163,7 @@ class Fits:
             others = {key for other, keys in ONLY_AS.items() if other != role for key in keys}
             params = {key: value for key, value in params.items() if key not in others}
             params["epochs"] = self.study.epochs
-            role = "detector" if _is_detector(method) else role
+            role = "detector" if method.is_detector else role
             return {"entry": NETWORK_AS[role], "params": params, "network": method.entry}
         if method.kind == "classifier" and "classifier" in params:
             params["classifier"] = self._spec(role, params["classifier"], protocol)
@@ -171,10 +171,6 @@ class Fits:
 
     def _about(self, parents: dict[str, str]) -> dict[str, Any]:
         return self.graph.jobs[parents.get("representation", parents["split"])].about
-
-
-def _is_detector(method: Method) -> bool:
-    return not method.needs_labels and "classifier" in (method.kind, method.only_as)
 
 
 def _uses(spec: dict[str, Any]) -> list[str]:

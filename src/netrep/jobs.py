@@ -25,6 +25,7 @@ from netrep.layout import CHECKSUMS, log_of
 from netrep.progress import log
 from netrep.records import FORMAT, RECORD, is_finished, read_record
 from netrep.sources import Checksums
+from netrep.startup import hurry
 
 FAILED = "failed: "
 THREADS = "OMP_NUM_THREADS POLARS_MAX_THREADS NUMBA_NUM_THREADS LOKY_MAX_CPU_COUNT".split()
@@ -96,6 +97,7 @@ def _make(job: Job) -> None:
 
 def main(fields: dict[str, Any], threads: int) -> None:
     """As a process of its own: messages go to the terminal, and with any traceback to the log."""
+    hurry()
     job = Job(**fields)
     for variable in THREADS:
         os.environ[variable] = str(threads)

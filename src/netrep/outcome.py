@@ -1,10 +1,20 @@
-"""How a study's run went, for the terminal."""
+"""The end of a study's run: its results, and what the terminal hears of them."""
 
 from typing import Any
 
+from netrep.errors import one_line
 from netrep.jobs import Job, failure
 from netrep.layout import STUDIES
 from netrep.records import is_finished
+from netrep.startup import hurry
+
+
+def evaluate(study: dict[str, Any]) -> None:
+    hurry()
+    from netrep.report.build import write_study
+
+    with one_line():
+        write_study(study)
 
 
 def tell_outcome(study: dict[str, Any], jobs: dict[str, Job]) -> list[str]:
@@ -15,9 +25,7 @@ def tell_outcome(study: dict[str, Any], jobs: dict[str, Job]) -> list[str]:
     table, listing = STUDIES / name / "metrics.csv", STUDIES / name / "unfinished.txt"
     unfinished = [model for model in study["models"] if not is_finished(model)]
     if unfinished or not all(map(is_finished, study["audits"])):
-        from netrep.report.build import write_study
-
-        write_study(study)
+        evaluate(study)
     if unfinished:
         causes = {jobs[model].title: _cause(model, jobs) for model in unfinished}
         listing.parent.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ from typing import Any
 from netrep.errors import NetrepError
 from netrep.files import read_json
 
-FORMAT = 1  # of a record and of the files beside it
+FORMAT = 2  # of a record and of the files beside it
 RECORD = "record.json"
 ESTIMATOR = "estimator.pickle"
 

@@ -6,15 +6,15 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from netrep import cluster, fingerprint
-from netrep.errors import NetrepError
+from netrep.errors import one_line
 from netrep.files import read_json, remove, write_json
 from netrep.jobs import Job
 from netrep.layout import FOLDERS, STUDIES, WORK
@@ -24,16 +24,6 @@ from netrep.progress import log
 FROZEN = "NETREP_PLAN"  # names the file from which a cluster's nodes take their jobs
 # What a job asks for where there is no cluster.
 ELSEWHERE = {"mem_mb": 0, "runtime": 0, "gpu": 0, "slurm_partition": None, "slurm_account": None}
-
-
-@contextmanager
-def one_line() -> Iterator[None]:
-    """Snakemake would bury the message in a traceback."""
-    try:
-        yield
-    except (NetrepError, OSError) as error:
-        print(f"netrep: {error}", file=sys.stderr)
-        sys.exit(1)
 
 
 class Workflow:

@@ -1,5 +1,3 @@
-from netrep.report.build import write_study
-from netrep.workflow import one_line
+from netrep.outcome import evaluate
 
-with one_line():
-    write_study(snakemake.params.study)
+evaluate(snakemake.params.study)

@@ -63,6 +63,9 @@ def choose_features(
         found = [table[name] for table in tables if name in table.columns]
         filled = [column for column in found if column.count()]
         reason = "feature" if name in kept else role(filled[0]) if filled else "empty"
+        is_text = any(column.dtype == pl.String for column in filled)
+        if is_text and "payload" in name and name not in kept:  # a model stores its categories
+            reason = "payload as text"
         if name in dropped:
             reason = "dropped"
         elif len(found) < len(tables):  # its gaps would tell the files apart

@@ -22,9 +22,13 @@ def print_ranking(metrics: Path, select_by: str) -> None:
         rows = list(csv.DictReader(file))
     console = Console(markup=False, highlight=False)
     console.width = 1000  # wrapped lines are better than cut numbers
-    for _, contest in groupby(rows, itemgetter("dataset", "protocol")):
+    for (dataset, _), contest in groupby(rows, itemgetter("dataset", "protocol")):
         entrants = groupby(contest, itemgetter("representation", "classifier", "seed"))
         models = [_over_folds(list(tests)) for _, tests in entrants]
+        if not models[0][0]["accuracy"]:
+            names = ", ".join(tests[0]["classifier"] for tests in models)
+            console.print(f"\n{dataset} has no labels, so nothing ranks: {names}")
+            continue
         console.print(f"\n{_title(models[0][0], len(models), select_by)}", style="bold")
         console.print(_table(models, select_by))
 

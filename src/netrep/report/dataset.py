@@ -198,6 +198,8 @@ def _learning(section: Section, contest: Contest) -> None:
         learning.maps(folders, contest.split_folder),
         "Validation flows by the first two principal components of each representation's ranks.",
     )
+    joined = [read_record(member) for fit in fits.values() for member in fit.get("members", [])]
+    fits |= {record["about"]["representation"]: record for record in joined}
     fits |= {f"{c} on {r}": record for (r, c), record in contest.records.items()}
     if histories := {name: fit["history"] for name, fit in fits.items() if "history" in fit}:
         section.figure("training", learning.training(histories), "Each keeps its best epoch.")
@@ -208,7 +210,7 @@ def _learning(section: Section, contest: Contest) -> None:
         section.figure("searches", learning.searches(searches), "A dot marks where a trial ended.")
     chosen = {name: ", ".join(fit["selected"]) for name, fit in fits.items() if "selected" in fit}
     for name, fit in fits.items():
-        if "members" in fit:
+        if "members" in fit and "classifier" in fit["about"]:
             chosen[name] = ", ".join(read_record(m)["about"]["classifier"] for m in fit["members"])
     for name, search in searches.items():
         settings = [

@@ -37,6 +37,8 @@ class Handcrafted(TransformerMixin, BaseEstimator):
     'cross-fitted' achieves that. 'leave-one-out' is the paper's, and a tree can undo it.
     """
 
+    reads_payload = False
+
     def __init__(
         self, scaling: str = "zscore", encoding: str = "cross-fitted", random_state: int = 0
     ) -> None:

@@ -12,6 +12,8 @@ from netrep.errors import NetrepError
 class PacketSequence(TransformerMixin, BaseEstimator):
     """Logarithms, of about 1: of each size, negative from the destination; and of each gap."""
 
+    reads_payload = False
+
     def __init__(self, packets: int = 20) -> None:
         self.packets = packets
 

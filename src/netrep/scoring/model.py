@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from netrep import entries, estimators
 from netrep.datasets.blanking import blank_addresses
 from netrep.datasets.columns import select_features
 from netrep.datasets.endpoints import conversations
+from netrep.delimited import plain_names
 from netrep.errors import NetrepError, some
 from netrep.evaluation.quality import alarm_threshold, attack_score, share_of
 from netrep.scoring import loading, packing
@@ -73,14 +75,23 @@ class Model:
         return Reader(self.description, files, continuous)
 
     def stream(self, reader: Reader) -> Iterator[pl.DataFrame]:
-        return map(self.predict, reader)
+        return map(self._predict, reader)
 
     def predict(self, flows: pl.DataFrame) -> pl.DataFrame:
-        """Of a flow table, as `netrep.flows` gives.
+        """Of a table in memory, such as `netrep.flows` gives.
 
         `score` is how much a flow looks like an attack; where no class is normal, it is the
         predicted class's.
         """
+        if self.description["reader"]["format"] not in ("capture", "demo"):  # as its reader would
+            flows = flows.rename(dict(zip(flows.columns, plain_names(flows.columns), strict=True)))
+            text = cs.string(include_categorical=True) | cs.enum() | cs.boolean()
+            flows = flows.with_columns(text.cast(pl.String).str.strip_chars().str.to_lowercase())
+        for column in flows.select(cs.list() & cs.starts_with("packet_")):  # as pandas has them
+            flows = flows.with_columns(column.list.to_array(len(column[0])))
+        return self._predict(flows)
+
+    def _predict(self, flows: pl.DataFrame) -> pl.DataFrame:
         features, normal = self._features(flows), np.isin(self.classes, self.description["normal"])
         with entries.only(self.trust):
             scores, told = (
@@ -120,9 +131,15 @@ class Model:
             )
         simple = {"Float32": pl.Float32, "String": pl.String}
         schema = pl.Schema({n: simple.get(kind, flows.schema[n]) for n, kind in kinds.items()})
-        features = select_features(flows.with_columns(file=pl.lit(where)), schema)
-        if kinds.get("payload") == "Binary" and about["protocol"] == "strict":
-            features = features.with_columns(blank_addresses(flows))
+        return select_features(flows.with_columns(file=pl.lit(where)), schema)
+
+    def _seen_by(self, representation: Any, features: pl.DataFrame, flows: pl.DataFrame) -> Any:
+        if getattr(representation, "reads_addresses", False):
+            return conversations(flows)
+        is_blanked = self.description["about"]["protocol"] == "strict"
+        reads_payload = getattr(representation, "reads_payload", True)
+        if is_blanked and reads_payload and features.schema.get("payload") == pl.Binary:
+            return features.with_columns(blank_addresses(flows))
         return features
 
     def _run(self, features: pl.DataFrame, flows: pl.DataFrame) -> tuple[np.ndarray, list[str]]:
@@ -137,9 +154,7 @@ class Model:
                 return np.hstack(inputs)
             estimator = self._estimator(name)
             if step["kind"] == "representation":
-                seen = (
-                    conversations(flows) if getattr(estimator, "reads_addresses", 0) else features
-                )
+                seen = self._seen_by(estimator, features, flows)
                 return estimators.as_matrix(estimator.transform(seen), len(flows))
             if step["kind"] == "committee":
                 return estimators.class_scores(estimator, inputs)

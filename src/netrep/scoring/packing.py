@@ -37,6 +37,8 @@ def read(model: Path) -> Files:
     folder = model.resolve()
     if "classifier" not in read_record(folder)["about"] or "scores" not in read_record(folder):
         raise NetrepError(f"{model} is no model: take a study's best/<dataset>, or its `model`.")
+    if read_record(folder)["format"] < 2:
+        raise NetrepError(f"{model} lacks what scoring needs: run its study again.")
     # Records name their parents from the folder that the workflow ran in.
     studies = model.absolute().parents[1] if model.is_symlink() else None
     with chdir(root := folder.parents[2]):
@@ -120,7 +122,7 @@ def _budget(model: str, study: Path | None, split: dict[str, Any]) -> float:
     """That of the study whose winner was named; else of the newest study that has the model."""
     paths = [*(study.glob("plan-*.json") if study else [])] or STUDIES.glob("*/plan-*.json")
     plans = map(read_json, sorted(paths, key=lambda path: -path.stat().st_mtime))
-    plan = next((plan for plan in plans if model in plan["fitted"]), {})
+    plan = next((plan for plan in plans if model in plan.get("fitted", [])), {})
     if plan.get("alarms_a_day") is not None:
         return share_of(plan["alarms_a_day"], split["normal_flows_a_day"])
     return plan.get("alarm_budget", 0.01)

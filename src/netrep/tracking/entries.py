@@ -13,7 +13,7 @@ from netrep.evaluation.metrics import evaluate
 from netrep.files import read_json
 from netrep.fingerprint import code_of, digest
 from netrep.layout import FOLDERS, STUDIES, WORK
-from netrep.records import RECORD, read_record
+from netrep.records import FORMAT, RECORD, read_record
 from netrep.report.model import plots
 
 OF_MODEL = "validation_score fit_seconds n_train represent_seconds alarm_threshold".split()
@@ -48,7 +48,7 @@ def studies_by_folder() -> Studies:
     found = defaultdict(list)
     for path in sorted(STUDIES.glob("*/plan-*.json"), key=lambda path: path.stat().st_mtime):
         study = read_json(path)
-        for folder in [*study.get("fitted", study["models"]), *study.get("searches", {})]:
+        for folder in [*study["fitted"], *study["searches"]] if study["format"] == FORMAT else []:
             found[folder].append(study)
     return found
 
@@ -61,7 +61,7 @@ def models(studies: Studies) -> Iterator[Entry]:
         source = (studies[folder] or [UNCLAIMED])[-1]
         tags = _tags(studies[folder])
         if studies[folder]:
-            tags |= {key: str(source.get(key)) for key in UNCLAIMED}
+            tags |= {key: str(source[key]) for key in UNCLAIMED}
             tags["evaluation"] = digest(code_of("netrep.evaluation.metrics"))
         tags["winner"] = " ".join(winners.get(folder, []))
         if "selected" in record:
@@ -123,18 +123,17 @@ def searches(studies: Studies) -> Iterator[Entry]:
 
 def _records(stage: str) -> Iterator[tuple[str, dict[str, Any]]]:
     for path in sorted(Path(FOLDERS[stage]).glob(f"[!.]*/{RECORD}")):
-        yield str(path.parent), read_record(path.parent)
+        if (record := read_record(path.parent))["format"] == FORMAT:  # an older one's run stays
+            yield str(path.parent), record
 
 
 def _fitted(
     folder: str, record: dict[str, Any], tags: dict[str, str], details: Callable[[], Details]
 ) -> Entry:
-    params = {
-        f"{k}_" if k in record["about"] else k: v for k, v in record.get("params", {}).items()
-    }
+    params = {f"{k}_" if k in record["about"] else k: v for k, v in record["params"].items()}
     return Entry(
         folder,
-        record.get("fit", repr(record["finished"])),
+        record["fit"],
         _name(record["about"]),
         record["started"],
         record["finished"],

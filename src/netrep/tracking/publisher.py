@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -20,7 +20,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from netrep.errors import NetrepError
 from netrep.files import atomic, read_json, remove_drafts, write_json
 from netrep.layout import ARTIFACTS, MLFLOW, RESULTS
-from netrep.progress import Progress
+from netrep.progress import Progress, log
 from netrep.records import FORMAT
 from netrep.tracking import entries
 from netrep.tracking.entries import Entry
@@ -141,19 +141,30 @@ def _update(client: MlflowClient, run: Run, entry: Entry) -> None:
             params.append(Param(key, text[:LONGEST]))
     if is_new or tags["superseded"] == "false":
         details = entry.details()
-        for name, draw in details.figures.items() if is_new else []:
-            client.log_text(run.info.run_id, draw().decode(), name)
+        with _apart(entry, "plots"):
+            for name, draw in details.figures.items() if is_new else []:
+                client.log_text(run.info.run_id, draw().decode(), name)
         # MLflow shows the newest value, so a changed one is logged with the time of the change.
         values = details.metrics.items() - run.data.metrics.items()
         metrics += [Metric(key, value, int(time.time() * 1000), 0) for key, value in values]
     if tags.get("winner"):  # anew, since the threshold is part of it
         from netrep.tracking.pyfunc import log_model
 
-        log_model(client, run.info.run_id, entry.folder)
+        with _apart(entry, "model"):
+            log_model(client, run.info.run_id, entry.folder)
     client.log_batch(run.info.run_id, metrics, params)
     # The tags last, since they say that the run is up to date.
     client.set_terminated(run.info.run_id, entry.status, finished)
     client.log_batch(run.info.run_id, tags=[RunTag(key, value) for key, value in tags.items()])
+
+
+@contextmanager
+def _apart(entry: Entry, what: str) -> Iterator[None]:
+    """A server may keep artifacts where this machine cannot write. The metrics still go there."""
+    try:
+        yield
+    except (PermissionError, ImportError, NetrepError) as error:
+        log.warning(f"MLflow did not get the {what} of {entry.name}: {error}")
 
 
 def _experiment(client: MlflowClient, name: str) -> str:

@@ -43,7 +43,8 @@ class Recipe:
     batch_size: int = 256
     epochs: int = 30
     patience: int = 5
-    mixed_precision: bool = True  # on a GPU that has bfloat16
+    mixed_precision: bool = False  # on a GPU that has bfloat16
+    cuda_graphs: bool = False  # on a GPU, for a network that is replayable
 
 
 def train(
@@ -121,13 +122,12 @@ class _Module(lightning.LightningModule):
         self.checkpoint, self.is_hopeless = checkpoint, is_hopeless
         on_gpu = device().type == "cuda"
         self.optimizer = OPTIMIZERS[recipe.optimizer](
-            network.parameters(), recipe.learning_rate, capturable=on_gpu
+            network.parameters(), recipe.learning_rate, capturable=on_gpu and recipe.cuda_graphs
         )
         is_mixed = on_gpu and recipe.mixed_precision and torch.cuda.is_bf16_supported(False)
         self.precision = partial(torch.autocast, device().type, torch.bfloat16, is_mixed, False)
-        self.step: Step | None = (
-            Replayed(self._step) if on_gpu and network.replayable else self._step
-        )
+        is_replayed = on_gpu and recipe.cuda_graphs and network.replayable
+        self.step: Step | None = Replayed(self._step) if is_replayed else self._step
         counts = training.y.bincount()
         self.class_weights = len(training.y) / (len(counts) * counts)
         self.total = torch.zeros((), device=device())
