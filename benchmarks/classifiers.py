@@ -28,10 +28,11 @@ from threadpoolctl import threadpool_limits
 from netrep.capture import labels, meter
 from netrep.catalog import CATALOG
 from netrep.classifiers import elm
-from netrep.classifiers.job import class_scores, fit, score_once
 from netrep.datasets import kdd
 from netrep.datasets.columns import choose_features, select_features
+from netrep.estimators import build, class_scores, score_once
 from netrep.representations.handcrafted import Handcrafted
+from netrep.sampling import capped
 
 
 class PseudoInverse:
@@ -97,7 +98,9 @@ def main() -> None:
         return class_scores(model, scored.astype(np.float64))
 
     def ours(name):
-        return score_once(fit(CATALOG[name].entry, CATALOG[name].params, 0, X, y)[0], scored)
+        method = CATALOG[name]
+        model = build({"entry": method.entry, "params": method.params}, 0)
+        return score_once(model.fit(*capped(X, y, method.params["max_rows"], 0)), scored)
 
     print(f"{X.shape[0]:,} x {X.shape[1]}, scoring {len(scored):,} rows")
     print(f"{'':16}{'stock s':>9}{'netrep s':>10}{'stock AUC':>11}{'netrep AUC':>12}")

@@ -16,7 +16,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from netrep import estimators
-from netrep.catalog import CATALOG, CHOICES
+from netrep.catalog import CATALOG
 from netrep.classifiers.elm import GRBFELM, MLPELM, RBFELM
 from netrep.classifiers.qda import QDA
 from netrep.config import Study
@@ -25,6 +25,7 @@ from netrep.entries import resolve
 from netrep.errors import NetrepError
 from netrep.estimators import class_scores, score_once
 from netrep.fits import Fits
+from netrep.method import CHOICES
 from netrep.records import ESTIMATOR
 from netrep.representations.handcrafted import Handcrafted
 from netrep.scoring import loading

@@ -11,8 +11,9 @@ import pytest
 import torch
 from torch.nn import functional
 
-from netrep.catalog import CATALOG, CHOICES
+from netrep.catalog import CATALOG
 from netrep.errors import NetrepError
+from netrep.method import CHOICES
 from netrep.networks.base import ACTIVATIONS, INITIALISERS, PAYLOAD, Shape
 from netrep.networks.layers import Dropout, Stem
 from netrep.training import batches

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -54,6 +55,8 @@ class Cluster:
     def __init__(self, settings: dict[str, Any], jobs: dict[str, Job]) -> None:
         self.settings, self.jobs = settings, jobs
         self.source_megabytes = cache(self._source_megabytes)
+        # Counted again when more jobs have been planned.
+        self._bundled = cache(lambda _planned: Counter(map(self.bundle, jobs.values())))
 
     def resources(self, job: Job, attempt: int) -> dict[str, Any]:
         """Memory and time double with each attempt, up to what the partition has."""
@@ -61,8 +64,8 @@ class Cluster:
         memory, memory_each, minutes, minutes_each = NEEDS[
             "network" if is_network(job) else job.stage
         ]
-        size = self._input_megabytes(job)
-        minutes += minutes_each * size
+        size, bundle = self._input_megabytes(job), self.bundle(job)
+        minutes = minutes_each * size + (minutes / 3 if bundle else minutes)
         if is_network(job) and not has_gpu:
             minutes *= 4
         if job.stage == "search":  # pruned trials cost about a fifth of whole ones
@@ -70,8 +73,9 @@ class Cluster:
         elif job.stage == "classify" and is_parallel(job) and not is_network(job):
             minutes += 120
         growth = 2 ** (attempt - 1)
-        # Slurm gets the sum of a bundle's memory, and of its rounds' times.
-        side_by_side, rounds = (THREADS, 6) if self.bundle(job) else (1, 1)
+        # A bundle asks for the memory of the jobs side by side, and the time of those in a row.
+        rounds = self._bundled(len(self.jobs))[bundle] if bundle else 1
+        side_by_side = min(rounds, THREADS)
         return {
             "mem_mb": int(
                 min(growth * (memory + memory_each * size), partition.megabytes / side_by_side)
@@ -88,7 +92,7 @@ class Cluster:
     def bundle(self, job: Job) -> str | None:
         """The name of its group of jobs. A group waits for all its inputs, so each is narrow."""
         is_heavy = is_parallel(job) and job.stage not in ("read", "split")
-        if is_heavy or self.source_megabytes(job.folder) > SMALL:
+        if is_heavy or job.stage == "download" or self.source_megabytes(job.folder) > SMALL:
             return None
         if job.stage == "classify":
             kind = "committees" if "candidates" in job.settings else "models"

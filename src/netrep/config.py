@@ -12,9 +12,10 @@ from pydantic import (
     model_validator,
 )
 
-from netrep.catalog import CATALOG, Method, joined
+from netrep.catalog import CATALOG
 from netrep.errors import NetrepError, suggest
 from netrep.layout import CONFIG, FOLDERS
+from netrep.method import Method, joined
 from netrep.records import QUALITY
 from netrep.rules import Rule, check_zone
 from netrep.settings import (

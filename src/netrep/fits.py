@@ -5,12 +5,13 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from netrep.catalog import CATALOG, ONLY_AS, TARGET_ENCODINGS, TRAINING, Method, joined
+from netrep.catalog import CATALOG
 from netrep.config import Study
 from netrep.entries import is_file
 from netrep.errors import NetrepError, some
 from netrep.fingerprint import is_network
 from netrep.graph import Graph
+from netrep.method import ONLY_AS, TARGET_ENCODINGS, TRAINING, Method, joined
 from netrep.settings import as_list
 
 STAGES = {"representation": "represent", "classifier": "classify"}
@@ -98,10 +99,8 @@ class Fits:
         return folder
 
     def _committee(self, name: str, seed: int, **parents: str) -> str:
-        method, about = (
-            self.catalog[name],
-            self._about(parents) | {"classifier": name, "seed": seed},
-        )
+        method = self.catalog[name]
+        about: dict[str, Any] = self._about(parents) | {"classifier": name, "seed": seed}
         among = self._members(name)
         candidates = [
             self._model(parents["split"], about["representation"], n, seed) for n in among

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from netrep.catalog import CATALOG, CHOICES, ONLY_AS, Method
+from netrep.catalog import CATALOG
 from netrep.errors import suggest
+from netrep.method import CHOICES, ONLY_AS, Method
 from netrep.settings import Settings, as_list, check_choice
 
 POSITIVE = "learning_rate batch_size patience kernel width units budget search_rows".split()

@@ -16,7 +16,8 @@ class NewConversation(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
-        return sum(~np.isin(_rows(X[:, key]), _rows(self.seen_[:, key])) for key in KEYS) - 0.5
+        is_new = [~np.isin(_rows(X[:, key]), _rows(self.seen_[:, key])) for key in KEYS]
+        return np.sum(is_new, 0) - 0.5
 
     def reasons(self, X: np.ndarray) -> list[str]:
         return [("", *REASONS)[round(margin + 0.5)] for margin in self.decision_function(X)]

@@ -24,8 +24,8 @@ def assign(
     """Also returns the method. Without a share for `test`, there is no such part."""
     if file := split["test_file"]:
         is_tested = (flows["@file"] == file).to_numpy()
-        rest = {key: value for key, value in split.items() if key != "test"} | {"test_file": None}
-        by, inner = assign(flows.filter(~is_tested), rest, normal, random)
+        plain = {key: value for key, value in split.items() if key != "test"} | {"test_file": None}
+        by, inner = assign(flows.filter(~is_tested), plain, normal, random)
         parts = np.full(len(flows), 2)
         parts[~is_tested] = inner
         return by, parts

@@ -122,7 +122,7 @@ def _budget(model: str, study: Path | None, split: dict[str, Any]) -> float:
     """That of the study whose winner was named; else of the newest study that has the model."""
     paths = [*(study.glob("plan-*.json") if study else [])] or STUDIES.glob("*/plan-*.json")
     plans = map(read_json, sorted(paths, key=lambda path: -path.stat().st_mtime))
-    plan = next((plan for plan in plans if model in plan.get("fitted", [])), {})
+    plan: dict[str, Any] = next((plan for plan in plans if model in plan.get("fitted", [])), {})
     if plan.get("alarms_a_day") is not None:
         return share_of(plan["alarms_a_day"], split["normal_flows_a_day"])
     return plan.get("alarm_budget", 0.01)
