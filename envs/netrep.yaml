@@ -1,6 +1,6 @@
 # What the jobs import, for `--sdm conda`. The versions are those of constraints.txt, and they go
 # into the results' names. nfstream has no conda package, so all come from PyPI.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip
