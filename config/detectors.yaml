@@ -45,7 +45,8 @@ studies:
 
   attack-days:
     datasets: [dad-mqtt]
-    representations: [handcrafted, cnn, lstm, byte-ngrams+handcrafted, packet-sequence+handcrafted]
+    representations: [handcrafted, cnn, lstm, denoise-ae, byte-ngrams+handcrafted,
+                      packet-sequence+handcrafted]
     classifiers: [extra-trees, gradient-boost, lightgbm]
     split:
       by: time

@@ -74,7 +74,7 @@ def test_a_search_survives_interruptions_and_forty_trials_are_eight_more(
     epochs = [len(trial["history"]) for trial in whole["trials"]]
     assert calls["prepare"] == 2  # once for all trials, and once for the winner's fit
     assert (len(epochs), epochs[0]) == (33, 6)
-    assert sum(epochs) < 0.5 * 33 * 6
+    assert sum(epochs) < 0.6 * 33 * 6
     complete = [trial for trial in whole["trials"] if trial["state"] == "complete"]
     assert whole["best"] == min(complete, key=lambda trial: trial["score"])["params"] != {}
     fit = read_record(next(Path("results/representations").iterdir()))

@@ -99,9 +99,9 @@ def test_no_payload_reaches_logs_records_or_mlflow(first_run):
 
 def test_a_second_run_and_a_second_publish_do_nothing(project):
     assert "Nothing to be done" in netrep(project, "run", "s", config=CONFIG).stderr
-    before = [run.to_dictionary() for run in runs(project)]
+    before = [(run.info.run_id, run.data.to_dictionary()) for run in runs(project)]
     assert "4 models and 1 networks" in netrep(project, "publish").stdout
-    assert [run.to_dictionary() for run in runs(project)] == before
+    assert [(run.info.run_id, run.data.to_dictionary()) for run in runs(project)] == before
 
 
 def test_results_follow_the_settings_there_and_back_even_without_snakemakes_memory(project):

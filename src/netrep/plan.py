@@ -70,8 +70,7 @@ class Plan:
             lines += [f"  {name}: get them from {next(iter(files.values()))} and save them as"]
             lines += [f"    {file}" for file in files]
         others = set(datasets) - set(missing)
-        runnable = [n for n, study in self.config.studies.items() if set(study.datasets) <= others]
-        runnable = [name for name in runnable if len(self.config.studies[name].datasets) == 1]
+        runnable = [name for name in self.config.studies if name in others]  # named after them
         lines += [
             f"To run without them, take {' and '.join(missing)} out of the study's `datasets`, "
             f"or name other studies: netrep run {' '.join(runnable) or 'demo'}"

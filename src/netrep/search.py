@@ -102,7 +102,8 @@ def seed_of(seed: int, trial: int) -> int:
 
 def new_study() -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=4)
+    # After one epoch, a slow starter that would win still looks like any other.
+    pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=2, reduction_factor=4)
     return optuna.create_study(sampler=optuna.samplers.RandomSampler(0), pruner=pruner)
 
 

@@ -88,7 +88,7 @@ def _ranking(section: Section, contest: Contest) -> None:
                 f"{contest.test} {NAMES.get(metric, metric)}": with_interval(row, metric)
                 for metric in (contest.metric, "accuracy", "roc_auc")
             }
-            | {"winner's lead is real": "" if lead is None else _verdict(lead)}
+            | {"winner leads": "" if lead is None else _verdict(lead)}
         )
     fold = " Test scores are the first fold's." * (contest.main["fold"].n_unique() > 1)
     section.table(
@@ -108,7 +108,7 @@ def _ranking(section: Section, contest: Contest) -> None:
 def _verdict(lead: dict[str, Any]) -> str:
     if lead["is_real"] is None:
         return "missing"
-    return "yes" if lead["is_real"] else "no, it trails" if lead["high"] < 0 else "no"
+    return "yes" if lead["is_real"] else "it trails" if lead["high"] < 0 else "no"
 
 
 def _alarms(section: Section, contest: Contest) -> None:

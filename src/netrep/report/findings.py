@@ -78,6 +78,12 @@ def _lead(contest: Contest) -> Iterator[str]:
         f"{second['classifier']}, {verdict} "
         f"({second['lead']:+.3f}; {second['low']:+.3f} to {second['high']:+.3f})."
     )
+    if len(better := leads.filter(pl.col("high") < 0).sort("lead")):
+        yield (
+            f"But {len(better)} of the others did really better there, by up to "
+            f"{-better[0, 'lead']:.3f} ({better[0, 'representation']} with "
+            f"{better[0, 'classifier']}), so the validation rows did not foretell the test set."
+        )
 
 
 def _alarms(contest: Contest) -> Iterator[str]:
