@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import re
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -34,7 +35,7 @@ def synthetic_capture(folder: Path, flows: int) -> Path:
 def measure(*arguments: object) -> tuple[float, float]:
     """Wall seconds and peak GB of a Python process."""
     start = time.perf_counter()
-    process = psutil.Popen([sys.executable, *map(str, arguments)])
+    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
     peak = 0.0
     # The kernel's own high-water mark. `ru_maxrss` would start from this process's size.
     status = Path(f"/proc/{process.pid}/status")

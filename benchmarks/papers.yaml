@@ -32,17 +32,6 @@ methods:
   selected-svm: {base: best-first, params: {classifier: linear-svm, search_rows: 3000}}
 
 studies:
-  dcnn:
-    datasets: [nsl-kdd-both]
-    representations: [iqr]
-    classifiers: [dcnn, tree-2018, forest-2018, qda, mlp-2018, knn-2018, svm-2018, naive-bayes,
-                  elm-mlp-2018, elm-rbf-2018, elm-grbf-2018]
-    protocol: both
-    split: {by: groups}
-    epochs: 15
-    trials: 0
-    published: naseer-2018
-
   tcn-unet:
     datasets: [kdd99-sample]
     representations: [ordinal-minmax]

@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/scoring.py MODEL [CAPTURE...]
 
-Without captures it takes synthetic ones: a small one, a large one, and that one five times over.
+Without captures it takes synthetic ones: a small one, a large one, and that one six times over.
 """
 
 import sys

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 import zipfile
 from datetime import datetime, timedelta
@@ -176,6 +177,9 @@ def test_a_table_is_scored_without_labels_however_it_was_saved_and_alarms_have_r
     ]
     assert "size 9.5 (usually -" in scored[1, "reason"]
     assert "service '=ssh' is rare" in scored[1, "reason"]
+    within_range = pl.DataFrame({"size": [2.4], "noise": 0.0, "service": "web"})
+    (reason,) = netrep.Model(BEST, alarm_budget=0.2).predict(within_range)["reason"]
+    assert re.fullmatch(r"size 2\.4 \(\d+ times as common in attacks\)", reason)
 
 
 def test_what_a_model_cannot_take_is_refused_with_the_reason(here, project):
@@ -266,7 +270,7 @@ def test_init_writes_a_working_config_for_each_kind_of_source(here, project):
     frame.rename({"label": "Class"}).with_columns(
         pl.col("Class").replace("normal", "web")
     ).write_csv("kinds.csv")
-    frame.drop("label").write_csv("bare.csv", separator=";")
+    Path("bare.csv").write_text("Our flows;;\n;;\n" + frame.drop("label").write_csv(separator=";"))
     expected = {
         "sorted": ("folder", "binary"),
         project / "a": ("packets", "binary"),
@@ -279,6 +283,8 @@ def test_init_writes_a_working_config_for_each_kind_of_source(here, project):
         config, rows = initialised(source)
         assert (config["datasets"]["mine"]["labels"]["from"], rows[0]["task"]) == (labels, task)
         assert (rows[0]["validation_score"] == "") == (labels == "none")
+    split = read_record(read_record(rows[0]["model"])["settings"]["split"])
+    assert (split["features"], split["summary"]["rows"]) == (["size", "noise", "service"], 600)
     (plan,) = Path("results/studies/mine").glob("plan-*.json")
     write_study(json.loads(plan.read_text()))
     assert "detection is unmeasured" in Path("results/studies/mine/report.html").read_text()

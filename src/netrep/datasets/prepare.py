@@ -91,7 +91,7 @@ def run(
     trained = ["normal", "attack"] if task == "binary" else list(counts["train"])
     rare = [name for name in names.values() if any(name not in labels[p]["label"] for p in made)]
     repeats = write_parts(out, parts, labels, trained, by)
-    write_json(out / "profile.json", profile(parts["train"].filter(labels["train"]["normal"])))
+    write_json(out / "profile.json", profile(parts["train"], labels["train"]["normal"]))
 
     log.info(f"split by {METHODS[by]}: " + some(f"{len(p):,} {name}" for name, p in parts.items()))
     if rare and not split["held_out"]:

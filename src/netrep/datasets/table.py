@@ -1,5 +1,6 @@
 """Reads a user's own table, CSV or Parquet."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import polars as pl
 import polars.selectors as cs
 
 from netrep.datasets.text import convert, write_table
-from netrep.delimited import find_layout, plain, plain_names
+from netrep.delimited import HEAD_LINES, LINE, blocks, find_layout, parse_text, plain, plain_names
 from netrep.errors import NetrepError, some, suggest
 
 
@@ -43,7 +44,11 @@ def run(
 
 
 def _first_names(path: Path) -> list[str]:
-    cells = [plain(cell) for cell in find_layout(path).first if cell.strip()]
+    """Of the first line that is more than half full, as a title is not; unless it has numbers."""
+    layout = find_layout(path)
+    start = parse_text(path, next(blocks(path, layout)), layout, Counter()).drop(LINE)
+    rows = (list(filter(None, row)) for row in start.head(HEAD_LINES).iter_rows())
+    cells = list(map(plain, next((row for row in rows if 2 * len(row) > start.width), [])))
     return cells if not any(cell.replace("_", "").isdigit() for cell in cells) else []
 
 

@@ -47,7 +47,10 @@ def _page(outcome: Outcome, page: Section) -> Section:
                 f"ranks-of-{table[0, 'kind']}s", scores.critical_difference(table), caption
             )
     for (name, protocol), contest in contests.items():
-        dataset.describe(page.section(contest.title, f"{name}/{protocol}-"), contest)
+        section = page.section(contest.title, f"{name}/{protocol}-")
+        if len(contests) > 1:
+            section.text(findings.of_contest(contest))
+        dataset.describe(section, contest)
     if "published" in outcome.tables:
         _published(page.section("Published figures"), outcome)
     _provenance(page.section("Provenance"), outcome)
@@ -67,7 +70,7 @@ def _findings(
         if protocol == "paper" and (name, "strict") in contests:
             found += filter(None, [findings.inflation(contests[name, "strict"], contest)])
         else:
-            found.append(findings.of_contest(contest))
+            found.append(findings.of_contest(contest, is_brief=len(contests) > 1))
     return found + list(map(findings.across, ranks))
 
 

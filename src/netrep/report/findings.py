@@ -1,6 +1,7 @@
 """What a study found, in a few sentences."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import polars as pl
 
@@ -8,9 +9,13 @@ from netrep.evaluation.comparison import ENTRANT, METHODS
 from netrep.report.contest import Contest, name_of, with_interval
 
 
-def of_contest(contest: Contest) -> str:
+def of_contest(contest: Contest, is_brief: bool = False) -> str:
     if not contest.is_labelled:
         return " ".join(_unlabelled(contest))
+    if is_brief:
+        return " ".join(
+            [*islice(_winner(contest), 2), *islice(_lead(contest), 1), *_warnings(contest)]
+        )
     return " ".join([*_winner(contest), *_lead(contest), *_alarms(contest), *_warnings(contest)])
 
 
@@ -74,7 +79,7 @@ def _lead(contest: Contest) -> Iterator[str]:
     if second["high"] < 0:
         verdict = "turns into a real deficit"
     yield (
-        f"There, its lead over the runner-up, {second['representation']} with "
+        f"Its test lead over the runner-up, {second['representation']} with "
         f"{second['classifier']}, {verdict} "
         f"({second['lead']:+.3f}; {second['low']:+.3f} to {second['high']:+.3f})."
     )
@@ -90,10 +95,13 @@ def _alarms(contest: Contest) -> Iterator[str]:
     winner = contest.winner
     if winner["alarm_recall"] is None or winner["alarm_false_positive_rate"] is None:
         return
+    if winner["alarm_recall"] == winner["alarm_false_positive_rate"] == 0:
+        yield f"At {budget(contest)}, it raises no alarm at all."
+        return
     new = winner["new_attack_recall"]
     yield (
         f"At {budget(contest)}, it catches {winner['alarm_recall']:.1%} of the attack flows"
-        + ("" if new is None else f" ({new:.1%} of the kinds that training lacks)")
+        + ("" if new is None else f" ({new:.1%} where training lacks the kind)")
         + f", with false alarms on {winner['alarm_false_positive_rate']:.2%} of the normal ones."
     )
 

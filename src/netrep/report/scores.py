@@ -75,7 +75,7 @@ def draw_confusion(ax: Any, counts: np.ndarray, names: list[str], numbers: bool 
 def curves(results: Sequence[Result], names: dict[str, list[str]], by: str, which: int) -> Figure:
     """A panel for each of `by`, with a line for each of the other kind. `which`: ROC 0, PR 1."""
     series = names[OTHER[by]]
-    figure, axes = style.panels(names[by], series, AXES[which])
+    figure, axes = style.panels(names[by], series, AXES[which], 3 if len(series) > 6 else 4)
     found: dict[tuple[str, str], list[np.ndarray]] = {}
     for result in results:
         if result.curves:

@@ -141,7 +141,8 @@ def _ngrams(
     """The columns of each payload's distinct n-grams, where each payload's end among them, and
     the share of its n-grams that have no column.
     """
-    last_seen = np.full(len(columns), -1, np.int32)
+    # Each bucket's column, and the last payload that had it, side by side in memory.
+    table = np.column_stack((columns, np.full(len(columns), -1, np.int32)))
     found, count = np.empty(len(data) * longest + 1, np.int32), 0
     ends, rare = np.zeros(len(offsets), np.int64), np.zeros(len(offsets) - 1, np.float32)
     for row in range(len(rare)):
@@ -153,10 +154,10 @@ def _ngrams(
                 key = window & (mark - np.uint64(1)) | mark
                 bucket = (key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - BITS)
                 # Without branches, which a processor could not foresee here.
-                is_new = last_seen[bucket] != row
-                last_seen[bucket], found[count] = row, columns[bucket]
+                is_new = table[bucket, 1] != row
+                found[count], table[bucket, 1] = table[bucket, 0], row
                 distinct += is_new
-                count += is_new & (columns[bucket] >= 0)
+                count += is_new & (found[count] >= 0)
         ends[row + 1] = count
         rare[row] = 1 - (count - ends[row]) / distinct if distinct else 0
     return found[:count], ends, rare

@@ -1,4 +1,4 @@
-"""What is unusual about a flow, beside the normal training flows. It never quotes a payload."""
+"""What sets a flow apart from the normal training flows. It never quotes a payload."""
 
 from typing import Any
 
@@ -7,33 +7,41 @@ import polars as pl
 
 SHOWN = 2
 NOTHING = "no single feature is unusual"
+HINT = 1e-9  # puts what is merely more common in attacks after all that is unusual
 
 
 def unusual(flows: pl.DataFrame, profile: dict[str, Any]) -> list[str]:
-    """The features that lie furthest outside their usual range, or have a rare value."""
+    """The features that lie furthest outside their usual range, or have a rare value; else those
+    whose value is most typical of attacks.
+    """
     ranges, values = profile["ranges"], profile["values"]
     names = [*values, *ranges]
-    excess = np.zeros((len(flows), len(names) + 1))
+    excess, odds = np.zeros((2, len(flows), len(names) + 1))
     for at, (name, usual) in enumerate(values.items()):
         excess[:, at] = ~flows[name].is_in(usual).fill_null(True).to_numpy()
     for at, (name, (low, high)) in enumerate(ranges.items(), len(values)):
-        column = np.nan_to_num(
-            flows[name].to_numpy().astype(float), nan=low, posinf=high, neginf=low
-        )
-        beyond = np.maximum(column - high, low - column).clip(0)
-        excess[:, at] = np.log1p(beyond / (high - low or 1))
-    furthest = np.argsort(-excess, 1, kind="stable")[:, :SHOWN]
+        column = flows[name].to_numpy().astype(float)
+        known = np.isfinite(column)
+        beyond = np.maximum(column[known] - high, low - column[known]).clip(0)
+        excess[known, at] = np.log1p(beyond / (high - low or 1))
+        if name in profile["odds"]:
+            edges, ratios = profile["odds"][name]
+            odds[known, at] = np.take(ratios, np.searchsorted(edges, column[known], "right"))
+    weights = np.where(excess > 0, excess, HINT * odds * (odds >= 2))
+    furthest = np.argsort(-weights, 1, kind="stable")[:, :SHOWN]
     columns = {at: flows[names[at]].to_list() for at in np.unique(furthest) if at < len(names)}
 
     def told(row: int, at: int) -> str:
         name, value = names[at], columns[at][row]
         if name in values:
             return f"{name} '{value[:40]}' is rare"
+        if not excess[row, at]:
+            return f"{name} {_number(value)} ({odds[row, at]:.0f} times as common in attacks)"
         low, high = map(_number, ranges[name])
         return f"{name} {_number(value)} (usually {low if low == high else f'{low} to {high}'})"
 
     return [
-        "; ".join(told(row, at) for at in ats if excess[row, at]) or NOTHING
+        "; ".join(told(row, at) for at in ats if weights[row, at]) or NOTHING
         for row, ats in enumerate(furthest.tolist())
     ]
 
