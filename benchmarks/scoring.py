@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/scoring.py MODEL [CAPTURE...]
 
-Without captures it takes synthetic ones: a small one, a large one, and that one six times over.
+Without captures it takes synthetic ones: a small one, a large one, and that one 18 times over.
 """
 
 import sys
@@ -22,7 +22,7 @@ def main(folder: Path) -> None:
     if not given:
         (folder / "small").mkdir()
         large = synthetic_capture(folder, 30_000)
-        write_capture(large, folder / "long.pcap", 5 * large.stat().st_size)
+        write_capture(large, folder / "long.pcap", 17 * large.stat().st_size)
         inputs = [[synthetic_capture(folder / "small", 500)], [large], [folder / "long.pcap"]]
     print("   packets  seconds  peak GB  a CPU second  nfstream  ratio")
     for at, captures in enumerate(inputs):

@@ -4,6 +4,7 @@ Trials run one after another, and each is stored when it ends. The pruner then h
 scores in the same order, so an interrupted or extended search goes as an unbroken one would.
 """
 
+import gc
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -65,6 +66,7 @@ def run(
                 trial |= {"history": [], "state": "failed", "reason": str(error)}
             write_json(path, trial | {"score": _best(trial["history"]), "finished": time.time()})
             log.info(_told(read_json(path)))
+            gc.collect()  # Lightning's objects refer to each other, and hold the trial's network
         remove(checkpoint)
         done.append(read_json(path))
         judge.close(done[-1])

@@ -6,5 +6,5 @@ import gc
 
 def hurry() -> None:
     """The collector would visit the libraries' objects many times, and once more at exit."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)

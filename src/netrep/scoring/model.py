@@ -145,24 +145,19 @@ class Model:
     def _run(self, features: pl.DataFrame, flows: pl.DataFrame) -> tuple[np.ndarray, list[str]]:
         """The scores, and the reasons of a step that gives its own."""
         told: list[str] = []
-
-        @cache
-        def output(name: str) -> np.ndarray:
-            step = self.description["steps"][name]
-            inputs = list(map(output, step["inputs"]))
+        outputs: dict[str, np.ndarray] = {}
+        for name, step in self.description["steps"].items():  # each comes after its inputs
+            inputs = [outputs[source] for source in step["inputs"]]
             if step["kind"] == "join":
-                return np.hstack(inputs)
+                outputs[name] = np.hstack(inputs)
+                continue
             estimator = self._estimator(name)
             if step["kind"] == "representation":
                 seen = self._seen_by(estimator, features, flows)
-                return estimators.as_matrix(estimator.transform(seen), len(flows))
-            if step["kind"] == "committee":
-                return estimators.class_scores(estimator, inputs)
-            if hasattr(estimator, "reasons"):
-                told[:] = estimator.reasons(inputs[0])
-            return estimators.score_once(estimator, inputs[0])
-
-        try:
-            return output(self.description["last"]), told
-        finally:
-            output.cache_clear()  # it refers to itself, so its matrices would wait for a collection
+                outputs[name] = estimators.as_matrix(estimator.transform(seen), len(flows))
+            elif step["kind"] == "committee":
+                outputs[name] = estimators.class_scores(estimator, inputs)
+            else:
+                outputs[name] = estimators.score_once(estimator, inputs[0])
+                told = estimator.reasons(inputs[0]) if hasattr(estimator, "reasons") else told
+        return outputs[self.description["last"]], told

@@ -38,7 +38,7 @@ class Payloads:
 
     def take(self, which: Tensor) -> Tensor:
         which = which.to(self.starts.device)
-        padded = self.windows[self.starts[which]].mul_(self.masks[self.gaps[which]])
+        padded = _rows(self.windows, self.starts[which]).mul_(_rows(self.masks, self.gaps[which]))
         return padded.to(device()).float().div_(255)
 
 
@@ -64,6 +64,11 @@ class Examples(NamedTuple):
     @classmethod
     def of(cls, rows: Rows, y: np.ndarray) -> Self:
         return cls(rows, torch.tensor(y, dtype=torch.int64, device=device()))
+
+
+def _rows(view: Tensor, which: Tensor) -> Tensor:
+    """NumPy copies whole rows, where torch on a CPU goes byte by byte."""
+    return torch.from_numpy(view.numpy()[which.numpy()]) if view.is_cpu else view[which]
 
 
 def _resident(data: Tensor) -> Tensor:
