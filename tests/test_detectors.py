@@ -51,6 +51,16 @@ def test_a_held_out_family_is_in_no_training_and_the_hybrid_finds_both_kinds(her
     assert rows[-1]["classifier"] == "lightgbm"
 
 
+def test_the_recall_of_a_held_out_family_can_rank(here):
+    two_families("t.csv")
+    study = {"split": {"hold_out": "spy"}, "select_by": "new_attack_recall"}
+    rows = run_study(one_study(table("t.csv"), classifiers=["lightgbm", "novelty-knn"], **study))
+    assert [(row["classifier"], row["rank"]) for row in rows] == [
+        ("novelty-knn", "1"),
+        ("lightgbm", "2"),
+    ]
+
+
 @pytest.mark.parametrize(
     ("dataset", "study", "message"),
     [

@@ -34,8 +34,7 @@ def scored(model: str, part: str, threshold: float | None = None) -> Scored:
     found = Scored(
         truth_of(part, record["settings"]["split"]), parts.matrix(model, part), record["scores"]
     )
-    if threshold is not None and found.danger is not None:
-        found.raised = found.danger > threshold
+    found.raise_above(threshold)
     return found
 
 
@@ -53,6 +52,7 @@ def evaluate(model: str, study: Study, intervals: bool = True) -> list[Result]:
     record, validation = read_record(model), scored(model, "validation")
     representation = read_record(record["settings"]["representation"])
     threshold, split = threshold_of(validation, study), validation.truth.split
+    validation.raise_above(threshold)
     about = record["about"] | {
         "model": model,
         "validation_score": validation.value(study["select_by"]),

@@ -34,6 +34,10 @@ class Scored:
             return None
         return quality.attack_score(self.scores, normal, self.kind)
 
+    def raise_above(self, threshold: float | None) -> None:
+        if threshold is not None and self.danger is not None:
+            self.raised = self.danger > threshold
+
     def confusion(self, count: Count = once) -> np.ndarray:
         return quality.confusion(self.truth.y, self.predicted, len(self.truth.classes), count)
 
