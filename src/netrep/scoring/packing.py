@@ -35,9 +35,10 @@ def read(model: Path) -> Files:
         hint = f"name one of {some(sorted(inside[0].glob('*')), 3)}" if inside else "check the name"
         raise NetrepError(f"{model} is neither a model's folder nor an export: {hint}.")
     folder = model.resolve()
-    if "classifier" not in read_record(folder)["about"] or "scores" not in read_record(folder):
+    record = read_record(folder)
+    if "classifier" not in record["about"] or "scores" not in record:
         raise NetrepError(f"{model} is no model: take a study's best/<dataset>, or its `model`.")
-    if read_record(folder)["format"] < 2:
+    if record["format"] < 2:
         raise NetrepError(f"{model} lacks what scoring needs: run its study again.")
     # Records name their parents from the folder that the workflow ran in.
     studies = model.absolute().parents[1] if model.is_symlink() else None

@@ -32,17 +32,18 @@ class Reader:
         self.takes_captures = model["reader"]["format"] in ("capture", "demo")
         dataset = model["about"]["dataset"]
         for file in files:
-            if is_capture(file) and not self.takes_captures:
+            if is_capture(file) == self.takes_captures:
+                continue
+            if not self.takes_captures:
                 raise NetrepError(
                     f"{file} is a capture, but this model learned from the columns of '{dataset}' "
                     f"({some(model['features'], 3)}), which netrep does not compute from packets: "
                     "give it such a table, or train on captures."
                 )
-            if not is_capture(file) and self.takes_captures:
-                raise NetrepError(
-                    f"{file} is not a capture, and this model learned from the captures of "
-                    f"'{dataset}': give it pcap or pcapng files."
-                )
+            raise NetrepError(
+                f"{file} is not a capture, and this model learned from the captures of "
+                f"'{dataset}': give it pcap or pcapng files."
+            )
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return self._captures() if self.takes_captures else self._tables()
