@@ -1,29 +1,28 @@
-"""The time and size of a report of 300 models.
+"""Metrics, intervals, tables and the page for the 300 models of report.yaml, on real data."""
 
-Usage: python benchmarks/report.py [--configfile FILE]
-
-The models are fitted first, in the current folder, and only what follows is timed: metrics,
-intervals, tables and the page. report.yaml has 300 quick models on five real datasets.
-"""
-
-import argparse
-from functools import partial
+from contextlib import chdir
 from pathlib import Path
 
-from common import timed
+from common import Bench, header, row, timed
 
 from netrep import jobs
 from netrep.config import load_config, read_yaml
 from netrep.plan import Plan
 from netrep.report.build import write_study
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--configfile", type=Path, default=Path(__file__).with_suffix(".yaml"))
-    plan = Plan(load_config(read_yaml(parser.parse_args().configfile)))
-    study = plan.study(plan.config.run[0])
-    for job in plan.jobs.values():
-        jobs.run(job)
-    seconds, _ = timed(partial(write_study, study))
-    size = Path("results/studies", study["name"], "report.html").stat().st_size
-    print(f"{len(study['models'])} models: {seconds:.1f} CPU seconds, {size / 1e6:.1f} MB")
+
+def main(bench: Bench) -> None:
+    config = load_config(
+        read_yaml(Path(__file__).with_suffix(".yaml")) | {"data_dir": str(bench.data)}
+    )
+    if not all(bench.real(name) for name in config.study(config.run[0]).datasets):
+        return
+    with chdir(bench.folder):
+        plan = Plan(config)
+        study = plan.study(config.run[0])
+        for job in plan.jobs.values():
+            jobs.run(job)
+        seconds, _ = timed(write_study, study)
+        size = Path("results/studies", study["name"], "report.html").stat().st_size
+    header("Models", "CPU seconds", "MB")
+    row(len(study["models"]), seconds, size / 1e6)

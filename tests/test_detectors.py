@@ -59,6 +59,10 @@ def test_the_recall_of_a_held_out_family_can_rank(here):
         ("novelty-knn", "1"),
         ("lightgbm", "2"),
     ]
+    config = one_study(table("t.csv"), classifiers="best", **study)
+    best = {"base": "vote-mean", "params": {"ranks": [1], "among": ["lightgbm", "novelty-knn"]}}
+    (vote,) = run_study(config | {"methods": {"best": best}})
+    assert read_record(vote["model"])["members"] == [rows[0]["model"]]
 
 
 @pytest.mark.parametrize(

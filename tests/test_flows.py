@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from packets import A, B, ethernet, meter_bytes, meter_file, pcap, tcp, udp
 
-from netrep.capture import containers, tracker
+from netrep.capture import containers, engine, tracker
 from netrep.datasets.demo.generate import run as generate
 
 HANDSHAKE = [tcp("S", 99), tcp("SA", 499, back=True), tcp("A", 100)]
@@ -137,6 +137,8 @@ def test_small_chunks_and_tables_change_nothing(tmp_path, monkeypatch):
     whole, _ = meter_file(tmp_path / "demo.pcap", tmp_path, idle=20, active=5)
     monkeypatch.setattr(containers, "CHUNK_BYTES", 5000)
     monkeypatch.setattr(tracker, "FIRST_ROWS", 7)
+    monkeypatch.setattr(engine, "SHARED_FROM", 5)
+    monkeypatch.setattr(engine, "THREADS", 3)
     monkeypatch.setattr(tracker, "FIRST_BYTES", 9000)
     assert meter_file(tmp_path / "demo.pcap", tmp_path, idle=20, active=5)[0].equals(whole)
 

@@ -27,6 +27,7 @@ def truth(y, classes=2, **columns):
         attack="target",
     )
     split = {"task": "binary" if classes == 2 else "multiclass", "classes": names}
+    split["labelled"] = True
     return Truth(labels.with_columns(**columns), split | {"normal": ["normal"], "by": "files"})
 
 

@@ -15,15 +15,16 @@ from netrep.catalog import CATALOG
 from netrep.errors import NetrepError
 from netrep.method import CHOICES
 from netrep.networks.base import ACTIVATIONS, INITIALISERS, PAYLOAD, Shape
-from netrep.networks.layers import Dropout, Stem
+from netrep.networks.layers import Dropout
+from netrep.networks.pictures import Stem
 from netrep.training import batches
 from netrep.training.batches import Examples, Payloads, Tiled
 from netrep.training.losses import class_loss
 from netrep.training.trainer import OPTIMIZERS, Recipe, predict, train
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
-import plain_networks
-import plain_sequences
+from plain import networks as plain_networks
+from plain import sequences as plain_sequences
 
 # The paper's 634,577 for the LSTM lacks PyTorch's second bias, of 4 x 128.
 PARAMETERS = {"cnn": 46_049, "conv-ae": 25_131, "denoise-ae": 60_661, "lstm": 634_577 + 512}
@@ -52,11 +53,15 @@ def test_the_config_knows_the_words_that_training_knows():
 
 
 def payload_rows():
-    """Every number of filled rows, with the last byte at the start of its row and at its end."""
+    """Every number of filled rows, with the last byte at the start of its row and at its end.
+
+    Some payloads come twice.
+    """
     random = np.random.default_rng(0)
     lengths = [0, *range(1, 7500, 150), *range(150, 7501, 150)]
     payloads = Payloads([random.bytes(n - 1) + b"x" if n else b"" for n in lengths], 7500)
-    return payloads.take(torch.from_numpy(random.permutation(len(lengths)))).cpu().double()
+    repeated = random.permutation(len(lengths) + 20) % len(lengths)
+    return payloads.take(torch.from_numpy(repeated)).cpu().double()
 
 
 @pytest.mark.filterwarnings("ignore:Using padding='same'")
@@ -79,13 +84,42 @@ def test_the_fast_layers_give_the_outputs_and_gradients_of_stock_ones(name):
             torch.testing.assert_close(mine.grad.reshape(other.shape), other.grad)
 
 
+@pytest.mark.parametrize("name", PARAMETERS)
+def test_in_float32_too_with_any_number_of_threads(name):
+    fast, plain, rows = build(name).eval(), plain_networks.PLAIN[name]().eval(), payload_rows()
+    pairs = list(zip(fast.parameters(), plain.double().parameters(), strict=True))
+    for mine, other in pairs:
+        other.data.copy_(mine.data.mul_(3))  # so that the gates saturate
+    (expected := plain(rows)).square().sum().backward()
+    found = []
+    for threads in 2, 1:
+        torch.set_num_threads(threads)
+        fast.zero_grad()
+        (output := fast(rows.float())).square().sum().backward()
+        assert torch.get_num_threads() == threads
+        assert (output - expected).norm() < 1e-4 * expected.norm()
+        found.append([mine.grad for mine, _ in pairs])
+    for on_two, on_one, (_, other) in zip(*found, pairs, strict=True):
+        assert (on_two - on_one).norm() < 1e-4 * on_one.norm()
+        assert (on_one - other.grad).norm() < 0.02 * on_one.norm()  # rounding moves a few maxima
+
+
 @pytest.mark.parametrize(
     ("name", "kernel"),
-    [("cnn", 2), ("cnn", 4), ("cnn", 5), ("cnn", 7), ("conv-ae", 5), ("denoise-ae", 3)],
+    [
+        ("cnn", 2),
+        ("cnn", 4),
+        ("cnn", 5),
+        ("cnn", 7),
+        ("conv-ae", 3),
+        ("conv-ae", 5),
+        ("conv-ae", 7),
+        ("denoise-ae", 3),
+    ],
 )
 def test_with_other_kernels_the_skipped_pixels_still_change_nothing(name, kernel, monkeypatch):
     network, rows = build(name, kernel=kernel, activation="tanh").double().eval(), payload_rows()
-    fast = network(rows)
+    fast = torch.cat([network(row) for row in rows.split(1)])  # so that each length is the longest
     monkeypatch.setattr(Stem, "forward", torch.nn.Sequential.forward)
     network.seen = 50
     torch.testing.assert_close(fast, network(rows), rtol=1e-9, atol=1e-12)
@@ -122,8 +156,11 @@ def test_noise_and_dropout_have_their_published_strength_and_stop_after_training
     assert dropped.unique().tolist() == [0, 2]
     assert dropped.mean() == pytest.approx(1, abs=0.02)
     network = build("denoise-ae")
-    network.body = torch.nn.Identity()
-    assert network.encode(torch.zeros(20, 7500)).std() == pytest.approx(0.25, abs=0.005)
+    network.body = network.body[0][:1]
+    noise = network.encode(torch.zeros(20, 7500)).flatten(1)
+    assert noise.std() == pytest.approx(0.25, abs=0.005)
+    assert (noise.abs() > 0.5).float().mean() == pytest.approx(0.0455, abs=0.002)  # as a Gaussian
+    assert noise.corrcoef().triu(1).abs().max() < 0.06  # equal rows get noise of their own
     assert not network.eval().encode(torch.zeros(20, 7500)).any()
 
 

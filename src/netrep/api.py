@@ -15,9 +15,8 @@ from netrep.config import Flows, load_config, user_config
 from netrep.errors import NetrepError as NetrepError
 from netrep.layout import CONFIG, STUDIES
 from netrep.scoring.model import Model as Model
-from netrep.scoring.model import Paths
 from netrep.settings import validate
-from netrep.sources import find_files
+from netrep.sources import Paths, named_files
 
 
 def run(
@@ -61,14 +60,10 @@ def metrics(study: str) -> pl.DataFrame:
 
 def flows(captures: Paths, continuous: bool = False, **settings: float) -> pl.DataFrame:
     """A row for each flow. `settings` are `idle`, `active` and `payload_bytes`."""
-    from netrep.capture.meter import meter, recordings
+    from netrep.capture.meter import meter
 
-    listed = [captures] if isinstance(captures, str | PathLike) else captures
-    files = find_files(list(map(str, listed)), "data", "check the name.")
     checked = validate(Flows, settings, "In the arguments").model_dump()
-    return pl.concat(
-        table for files in recordings(files, continuous) for table in meter(files, {}, **checked)
-    )
+    return pl.concat(meter(named_files(captures), {}, continuous=continuous, **checked))
 
 
 def init(

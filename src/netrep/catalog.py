@@ -233,7 +233,7 @@ CATALOG = {
         "netrep.classifiers.qda:QDA", "Quadratic discriminant analysis", reg_param=0.01
     ),
     "mlp": _classifier(
-        "sklearn.neural_network:MLPClassifier",
+        "netrep.classifiers.mlp:MLP",
         "Perceptron with one hidden layer",
         hidden_layer_sizes=[100],
         activation="relu",
@@ -244,7 +244,7 @@ CATALOG = {
         max_iter=200,
     ),
     "knn": _classifier(
-        "sklearn.neighbors:KNeighborsClassifier",
+        "netrep.classifiers.knn:KNN",
         "Nearest neighbours",
         n_neighbors=15,
         weights="uniform",
@@ -252,7 +252,7 @@ CATALOG = {
         max_rows=200_000,  # every prediction costs a pass over them
     ),
     "svm": _classifier(
-        "sklearn.svm:SVC",
+        "netrep.classifiers.svm:SVM",
         "Support vector machine with an RBF kernel",
         C=1.0,
         gamma=1 / 40,
@@ -272,7 +272,7 @@ CATALOG = {
         class_weight=None,
     ),
     "adaboost": _classifier(
-        "sklearn.ensemble:AdaBoostClassifier",
+        "netrep.classifiers.adaboost:AdaBoost",
         "Boosted stumps",
         n_estimators=50,
         learning_rate=1.0,

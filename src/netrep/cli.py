@@ -91,14 +91,14 @@ def flows(
     from netrep.config import Flows
     from netrep.files import atomic
     from netrep.settings import validate
-    from netrep.sources import find_files
+    from netrep.sources import named_files
 
     given = {"idle": idle, "active": active, "payload_bytes": payload_bytes}
     given = {key: value for key, value in given.items() if value is not None}
     settings = validate(Flows, given, "In the options").model_dump()
     if output.suffix.lower() != ".parquet" or output.is_dir():
         raise NetrepError(f"The output is a Parquet file: name it {output.stem}.parquet.")
-    files = find_files([str(path) for path in captures], "data", "check the name.")
+    files = named_files(captures)
 
     from netrep.capture.meter import write_flows
 

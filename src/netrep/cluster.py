@@ -27,6 +27,7 @@ NEEDS: dict[str, tuple[float, float, float, float]] = {
 }
 SMALL = 300  # megabytes of source files, up to which jobs are bundled
 THREADS = 4
+OF_DATA = "meter", "read", "split"  # the stages of a dataset that take several cores
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def is_network(job: Job) -> bool:
 def is_parallel(job: Job) -> bool:
     """Whether more cores than one would pay."""
     is_selection = job.settings.get("method", {}).get("entry", "").endswith("selection:Selected")
-    return job.stage in ("read", "split") or is_network(job) or is_selection
+    return job.stage in OF_DATA or is_network(job) or is_selection
 
 
 class Cluster:
@@ -91,7 +92,7 @@ class Cluster:
 
     def bundle(self, job: Job) -> str | None:
         """The name of its group of jobs. A group waits for all its inputs, so each is narrow."""
-        is_heavy = is_parallel(job) and job.stage not in ("read", "split")
+        is_heavy = is_parallel(job) and job.stage not in OF_DATA
         if is_heavy or job.stage == "download" or self.source_megabytes(job.folder) > SMALL:
             return None
         if job.stage == "classify":

@@ -8,8 +8,8 @@ import numpy as np
 
 from netrep import estimators, parts
 from netrep.estimators import Spec
-from netrep.evaluation.metrics import scored
-from netrep.records import read_record
+from netrep.evaluation.metrics import validated
+from netrep.records import UNCLAIMED, read_record
 
 
 def run(
@@ -20,11 +20,15 @@ def run(
     seed: int,
     candidates: list[str],
     select_by: str = "",
+    budget: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """With `select_by`, the members are some ranks of the candidates; else all of them."""
+    """With `select_by`, the members are some ranks of the candidates; else all of them.
+
+    `budget` is the study's, where that metric needs alarms.
+    """
 
     def merit(model: str) -> float:
-        return scored(model, "validation").value(select_by) or 0
+        return validated(model, budget or UNCLAIMED)[0].value(select_by) or 0
 
     params, members = dict(method["params"]), candidates
     if select_by:

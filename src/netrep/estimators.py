@@ -47,9 +47,14 @@ def kind_of_scores(classifier: Any) -> str:
 
 def score_once(classifier: Any, matrix: np.ndarray) -> np.ndarray:
     """Scores equal rows together: three in four of KDD99's test rows are repeats."""
-    rows = np.ascontiguousarray(matrix).view(f"V{matrix[0].nbytes}")[:, 0]
-    _, first, which = np.unique(rows, return_index=True, return_inverse=True)
+    first, which = distinct_rows(matrix)
     return class_scores(classifier, matrix[first])[which]
+
+
+def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each kind, and each row's kind."""
+    rows = np.ascontiguousarray(matrix).view(f"V{matrix[0].nbytes}")[:, 0]
+    return np.unique(rows, return_index=True, return_inverse=True)[1:]
 
 
 def as_matrix(values: Any, rows: int) -> np.ndarray:

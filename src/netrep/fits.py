@@ -111,6 +111,8 @@ class Fits:
         settings = parents | {"method": spec, "seed": seed, "candidates": candidates}
         if "ranks" in method.params:
             settings["select_by"] = self.study.select_by
+            if self.study.select_by == "new_attack_recall":  # no other depends on the alarms
+                settings["budget"] = self.study.model_dump(include={"alarm_budget", "alarms_a_day"})
             if (needed := max(method.params["ranks"])) > len(among):
                 raise NetrepError(
                     f"{name} needs {needed} other classifiers, and has {len(among)}: add some to "

@@ -3,9 +3,9 @@
 import hashlib
 import inspect
 import logging
-import os
 import platform
 import re
+import resource
 import sys
 import time
 import traceback
@@ -28,7 +28,6 @@ from netrep.sources import Checksums
 from netrep.startup import hurry
 
 FAILED = "failed: "
-THREADS = "OMP_NUM_THREADS POLARS_MAX_THREADS NUMBA_NUM_THREADS LOKY_MAX_CPU_COUNT".split()
 
 
 @dataclass(frozen=True)
@@ -88,6 +87,7 @@ def _make(job: Job) -> None:
             **facts,
             "started": start,
             "finished": time.time(),
+            "peak_megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000,
             "python": platform.python_version(),
             **job.code,
             "inputs": inputs,
@@ -95,12 +95,10 @@ def _make(job: Job) -> None:
         write_json(draft / RECORD, record)
 
 
-def main(fields: dict[str, Any], threads: int) -> None:
+def main(fields: dict[str, Any]) -> None:
     """As a process of its own: messages go to the terminal, and with any traceback to the log."""
     hurry()
     job = Job(**fields)
-    for variable in THREADS:
-        os.environ[variable] = str(threads)
     to_terminal = logging.StreamHandler()
     to_terminal.setFormatter(logging.Formatter("%(job)s: %(message)s", defaults={"job": job.title}))
     to_file = logging.FileHandler(log_of(job.folder), "w", encoding="utf-8")

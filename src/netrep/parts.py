@@ -17,11 +17,15 @@ def classes(split: str, part: str) -> np.ndarray:
     return np.load(Path(split, f"{part}.y.npy"))
 
 
-def flows(split: str, part: str, kind: str = "") -> Any:
-    """Of the kind '.addresses', only who talks to whom."""
+def flows(split: str, part: str, reader: Any) -> Any:
+    """What `reader`, a representation, takes of them. One that `streams` gets a lazy frame."""
     import polars as pl  # a classifier's job does without
 
-    return pl.read_parquet(Path(split, f"{part}{kind}.parquet"), glob=False)
+    kind = ".addresses" if getattr(reader, "reads_addresses", False) else ""
+    table = pl.scan_parquet(Path(split, f"{part}{kind}.parquet"), glob=False)
+    if not getattr(reader, "reads_payload", True):
+        table = table.select(pl.exclude(pl.Binary))
+    return table if getattr(reader, "streams", False) else table.collect()
 
 
 def groups(split: str) -> np.ndarray:

@@ -13,6 +13,8 @@ ESTIMATOR = "estimator.pickle"
 AREAS = ("roc_auc", "average_precision")
 QUALITY = ("accuracy", "precision", "recall", "f1", "macro_f1", *AREAS)
 ALARM = ("alarm_accuracy", "alarm_recall", "alarm_false_positive_rate")
+# What judges a model that no study has any more.
+UNCLAIMED = {"select_by": "macro_f1", "alarm_budget": 0.01, "alarms_a_day": None}
 
 Source = dict[str, str]  # the folders of `flows` and, for a capture, `labels`
 

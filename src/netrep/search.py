@@ -132,7 +132,11 @@ def _prepare(
     estimator: Any, split: str, representation: str | None, method: Spec, seed: int
 ) -> Any:
     def examples(part: str) -> tuple[Any, np.ndarray]:
-        X = parts.matrix(representation, part) if representation else parts.flows(split, part)
+        X = (
+            parts.matrix(representation, part)
+            if representation
+            else parts.flows(split, part, estimator)
+        )
         return X, parts.classes(split, part)
 
     training = capped(*examples("train"), method["params"].get("max_rows"), seed)

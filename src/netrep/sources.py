@@ -2,8 +2,10 @@
 
 import glob
 import hashlib
+import os
 import re
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +14,14 @@ from netrep.errors import NetrepError, some
 from netrep.files import read_json, write_json
 from netrep.progress import Progress
 from netrep.published import DOWNLOADS, below
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def named_files(paths: Paths) -> list[str]:
+    """What a command or a call was given."""
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return find_files(list(map(str, listed)), "data", "check the name.")
 
 
 def find_files(patterns: list[str], data_dir: str, hint: str) -> list[str]:

@@ -10,11 +10,11 @@ import yaml
 
 from netrep import classes
 from netrep.archives import unpacked_name
+from netrep.capture.magic import is_capture
 from netrep.datasets import table
 from netrep.delimited import find_layout, plain_names
 from netrep.errors import NetrepError, some, suggest
 from netrep.files import atomic
-from netrep.scoring.reading import is_capture
 
 LABELS = ["label", "class", "attack", "attack_cat", "attack_type", "category", "target", "tag"]
 HEAD = """\

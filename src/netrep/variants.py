@@ -97,8 +97,8 @@ def check_space(name: str, method: Method, space: Space) -> None:
 def _check(name: str, method: Method, key: str, value: Any) -> None:
     if key not in method.params:
         raise ValueError(f"{name} has no setting '{key}'; {suggest(key, method.params)}")
-    if not method.entry.startswith("netrep."):
-        return  # the library checks its own
+    if not method.entry.startswith("netrep.") or name == "mlp":
+        return  # scikit-learn checks its own
     check_choice(key, value, CHOICES.get(key, [value]))
     if key in POSITIVE and not (type(value) in (int, float) and value > 0):
         raise ValueError(f"{key} must be a number above 0; change '{value}'.")

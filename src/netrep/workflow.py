@@ -9,13 +9,16 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+
+from snakemake.exceptions import WorkflowError
 
 from netrep import cluster, fingerprint
 from netrep.errors import one_line
 from netrep.files import read_json, remove, write_json
+from netrep.forks import Forks
 from netrep.jobs import Job
 from netrep.layout import FOLDERS, STUDIES, WORK
 from netrep.outcome import tell_outcome
@@ -24,6 +27,7 @@ from netrep.progress import log
 FROZEN = "NETREP_PLAN"  # names the file from which a cluster's nodes take their jobs
 # What a job asks for where there is no cluster.
 ELSEWHERE = {"mem_mb": 0, "runtime": 0, "gpu": 0, "slurm_partition": None, "slurm_account": None}
+SLOWER = "cnn conv_ae denoise_ae lstm attention_encoder unet".split()  # each than the one before
 
 
 class Workflow:
@@ -34,6 +38,7 @@ class Workflow:
         self.environment = str(root / "envs" / "netrep.yaml")
         self.asked: dict[str, dict[str, Any]] = {}
         self.studies: list[str] = []
+        self.forks = Forks()
         if snakemake.remote_exec:
             # As they were planned, so that the user may edit the config during the run.
             frozen = read_json(Path(os.environ[FROZEN]))
@@ -46,7 +51,6 @@ class Workflow:
 
         if "conda" in map(str, snakemake.deployment_settings.deployment_method):
             fingerprint.PINNED |= re.findall(r"([\w-]+)==(\S+)", Path(self.environment).read_text())
-        os.environ["NETREP_HOME"] = str(fingerprint.PACKAGE.parent)  # for jobs under conda
         with one_line():
             self.config = load_config(user_config, root)
         self.plan, self.studies = Plan(self.config), list(self.config.studies)
@@ -81,18 +85,42 @@ class Workflow:
         """Not source files: their checksums are in the name, and `touch` must not count."""
         return self._of(stage, lambda job: job.parents)
 
-    def fields(self, stage: str) -> Any:
-        return self._of(stage, asdict)
+    def run(self, folder: str, threads: int, conda: str | None) -> None:
+        job = self.jobs[folder]
+        python = str(Path(conda, "bin", "python").absolute()) if conda else sys.executable
+        if not self.forks.call("netrep.jobs:main", asdict(job), job.modules, threads, python):
+            raise WorkflowError(f"{job.title} did not finish.")
+
+    def evaluate(self, name: str) -> None:
+        if not self.forks.call("netrep.outcome:evaluate", self.study(name), []):
+            raise WorkflowError(f"The report of '{name}' did not finish.")
 
     def threads(self, stage: str) -> Any:
+        # Counted again when more jobs have been planned.
+        alike = cache(lambda _planned: sum(job.stage == stage for job in self.jobs.values()))
+
         def count(job: Job) -> int:
-            if self._is_on_cluster() or not cluster.is_parallel(job):
+            if self._is_on_cluster():
                 return self.cluster.threads(job)
-            # Several networks at once beat one on many threads.
-            cores = self.snakemake.cores
-            return min(max(cores // 4, 1) if cluster.is_network(job) else cores, 8)
+            # Several jobs at once beat one on many threads.
+            sharers = 4 if cluster.is_network(job) else 1
+            if stage in ("meter", "read"):
+                sharers = alike(len(self.jobs))
+            return (
+                min(max(self.snakemake.cores // sharers, 1), 8) if cluster.is_parallel(job) else 1
+            )
 
         return self._of(stage, count)
+
+    def priority(self, stage: str) -> Any:
+        """The audit speaks before any training. Then the longest jobs, so that no core idles."""
+
+        def rank(job: Job) -> int:
+            module = job.settings.get("method", {}).get("network", "").partition(":")[0]
+            slowness = SLOWER.index(name) + 1 if (name := module.split(".")[-1]) in SLOWER else 0
+            return {"audit": 50, "search": 20, "represent": 20}.get(stage, 0) + slowness
+
+        return self._of(stage, rank)
 
     def group(self, stage: str) -> Any:
         def name(job: Job) -> str | None:

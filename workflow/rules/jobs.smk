@@ -10,10 +10,8 @@ rule download:
     localrule: True  # compute nodes may have no internet
     conda:
         netrep.environment
-    params:
-        job=netrep.fields("download"),
-    script:
-        "../scripts/job.py"
+    run:
+        netrep.run(output[0], threads, conda_env)
 
 
 for stage in "generate meter label read split audit search represent classify".split():
@@ -28,8 +26,7 @@ for stage in "generate meter label read split audit search represent classify".s
             directory(FOLDERS[stage] + "/{id}"),
         log:
             log_of(FOLDERS[stage] + "/{id}"),
-        # The audit speaks before any training. Networks take longest, so they come next.
-        priority: {"audit": 2, "search": 1, "represent": 1}.get(stage, 0)
+        priority: netrep.priority(stage)
         group:
             netrep.group(stage)
         conda:
@@ -37,7 +34,5 @@ for stage in "generate meter label read split audit search represent classify".s
         threads: netrep.threads(stage)
         resources:
             **netrep.resources(stage),
-        params:
-            job=netrep.fields(stage),
-        script:
-            "../scripts/job.py"
+        run:
+            netrep.run(output[0], threads, conda_env)

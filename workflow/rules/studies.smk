@@ -4,12 +4,10 @@ rule plan:
         f"{STUDIES}/{{study}}/plan-{{id}}.json",
     log:
         log_of(f"{STUDIES}/{{study}}/plan-{{id}}"),
-    priority: 3
+    priority: 100
     localrule: True
-    params:
-        study=lambda wildcards: netrep.study(wildcards.study),
-    script:
-        "../scripts/plan.py"
+    run:
+        replace_plan(netrep.study(wildcards.study), output[0])
 
 
 rule evaluate:
@@ -23,10 +21,8 @@ rule evaluate:
     log:
         log_of(f"{STUDIES}/{{study}}/metrics"),
     localrule: True
-    params:
-        study=lambda wildcards: netrep.study(wildcards.study),
-    script:
-        "../scripts/evaluate.py"
+    run:
+        netrep.evaluate(wildcards.study)
 
 
 for name in netrep.studies:

@@ -50,7 +50,7 @@ def _repeats(split: Facts, facts: Facts) -> Iterator[str]:
 
 
 def _classes(split: Facts, facts: Facts) -> Iterator[str]:
-    if not split.get("labelled", True):
+    if not split["labelled"]:
         return
     for test in split["tests"]:
         if (accuracy := facts["majority"]["accuracy"][test]) >= 0.9:
@@ -91,7 +91,7 @@ def _payloads(split: Facts, facts: Facts) -> Iterator[str]:
             f"{payloads['addressed']:.0%} of the payloads hold their own flow's IP or MAC address, "
             "from which a model can tell the host: use `protocol: strict`, which blanks them."
         )
-    for clock in payloads["clocks"][:3] if split.get("labelled", True) else []:
+    for clock in payloads["clocks"][:3] if split["labelled"] else []:
         where = "" if clock["port"] is None else f" to port {clock['port']}"
         yield (
             f"In payloads{where}, the bytes at offset {some(clock['offsets'], 4)} rise with the "

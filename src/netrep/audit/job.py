@@ -16,7 +16,7 @@ from netrep.records import read_record
 def run(out: Path, split: str) -> dict[str, Any]:
     record = read_record(split)
     named = list(record["settings"]["tests"])
-    flows = {part: parts.flows(split, part) for part in ["train", *parts.held_out(split)]}
+    flows = {part: _flows(split, part) for part in ["train", *parts.held_out(split)]}
     labels = {
         part: pl.read_parquet(Path(split, f"{part}.labels.parquet"), glob=False).with_columns(
             row=table.hash_rows()
@@ -50,14 +50,21 @@ def run(out: Path, split: str) -> dict[str, Any]:
             *((flows[part], parts.classes(split, part)) for part in ("train", "validation"))
         ),
     }
-    if flows["train"].schema.get("payload") == pl.Binary:
-        columns = flows["train"].select(pl.col("^(payload|dst_port)$")).columns
+    if "@payload" in flows["train"].columns:
+        columns = flows["train"].select(pl.col("^(@?payload|dst_port)$")).columns
         joined = pl.concat(flows[part].select(columns) for part in own).hstack(sets["files"])
         facts["payloads"] = payloads.audit(joined)
     found = findings(record, facts)
     for sentence in found:
         log.warning(f"audit: {sentence}")
     return facts | {"findings": found}
+
+
+def _flows(split: str, part: str) -> pl.DataFrame:
+    table = pl.scan_parquet(Path(split, f"{part}.parquet"), glob=False)
+    if table.collect_schema().get("payload") != pl.Binary:
+        return table.collect()
+    return payloads.shortened(table)
 
 
 def _repeats(labels: pl.DataFrame) -> dict[str, int]:

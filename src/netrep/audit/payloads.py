@@ -9,11 +9,21 @@ FIRST_BYTES = 256
 FEWEST_FLOWS, MOST_FLOWS, BLOCKS = 200, 20_000, 100
 
 
+def shortened(flows: pl.LazyFrame) -> pl.DataFrame:
+    """Of a payload, only its first bytes, and as `@payload` its hash."""
+    # The sum is a copy; a mere cut would hold on to the whole payload.
+    start = pl.col("payload").bin.head(FIRST_BYTES) + b""
+    return flows.with_columns(start, pl.col("payload").hash().alias("@payload")).collect(
+        engine="streaming"
+    )
+
+
 def audit(flows: pl.DataFrame) -> dict[str, Any]:
+    """Of `shortened` flows."""
     filled = flows.filter(pl.col("payload").bin.size() > 0)
     return {
         "empty": 1 - len(filled) / len(flows),
-        "repeated": 1 - filled["payload"].hash().n_unique() / len(filled) if len(filled) else 0,
+        "repeated": 1 - filled["@payload"].n_unique() / len(filled) if len(filled) else 0,
         "addressed": filled["addressed"].mean() or 0,
         "clocks": _clocks(filled.drop_nulls("time")),
     }
@@ -26,7 +36,7 @@ def _clocks(flows: pl.DataFrame) -> list[dict[str, Any]]:
     flows = flows.with_columns(port=port.cast(pl.Int64, strict=False))
     large = flows.filter(pl.len().over("port", "label") >= FEWEST_FLOWS).sort("time")
     for _, group in large.group_by("port", "label", maintain_order=True):
-        starts = group["payload"].gather_every(len(group) // MOST_FLOWS + 1).bin.head(FIRST_BYTES)
+        starts = group["payload"].gather_every(len(group) // MOST_FLOWS + 1)
         values = np.array(starts.to_list(), f"S{FIRST_BYTES}").view(np.uint8)
         if offsets := _rising(values.reshape(len(starts), -1)):
             found.setdefault(group[0, "port"], set()).update(offsets)

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from numba import njit
 
+from netrep.capture.magic import PCAP_MAGIC, SECTION_MAGIC
 from netrep.errors import NetrepError
 from netrep.progress import Progress
 
@@ -23,13 +24,6 @@ LARGEST_RECORD = 1 << 24  # libpcap's own limit for a block
 FRAME = np.dtype([("time", "i8"), ("at", "i8"), ("size", "i8"), ("wire", "i8"), ("link", "i8")])
 INTERFACE = np.dtype([("link", "i8"), ("snap", "i8"), ("ticks", "i8"), ("offset", "i8")])
 
-PCAP_MAGIC = {  # -> big-endian, nanoseconds a tick
-    b"\xd4\xc3\xb2\xa1": (False, 1000),
-    b"\xa1\xb2\xc3\xd4": (True, 1000),
-    b"\x4d\x3c\xb2\xa1": (False, 1),
-    b"\xa1\xb2\x3c\x4d": (True, 1),
-}
-SECTION_MAGIC = b"\x0a\x0d\x0d\x0a"
 SECTION, DESCRIPTION, OLD_PACKET, SIMPLE_PACKET, PACKET = 0x0A0D0D0A, 1, 2, 3, 6
 NEEDS_MORE, DAMAGED, AT_HEADER = 0, 1, 2
 FIRST_SECOND, LAST_SECOND = -(2**29), 2**33  # a wider span overflows 64-bit nanoseconds
@@ -70,12 +64,12 @@ class Capture:
             with self.path.open("rb") as raw:
                 stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
                 # read1, because read would drop what it had unpacked when a gzip file is cut.
-                chunk = bytearray()
+                pieces, waiting = [], 0
                 while piece := stream.read1(CHUNK_BYTES):
-                    chunk += piece
-                    if len(chunk) >= CHUNK_BYTES:
-                        yield bytes(chunk)
-                        chunk.clear()
+                    pieces.append(piece)
+                    if (waiting := waiting + len(piece)) >= CHUNK_BYTES:
+                        yield b"".join(pieces)
+                        pieces, waiting = [], 0
                         if size:
                             progress(f"{self.path}: {raw.tell() / size:.0%} read")
         except EOFError:
@@ -83,8 +77,8 @@ class Capture:
         except (OSError, zlib.error) as error:
             reason = getattr(error, "strerror", None) or error
             raise NetrepError(f"Cannot read {self.path} ({reason}): check the file.") from None
-        if chunk:
-            yield bytes(chunk)
+        if pieces:
+            yield b"".join(pieces)
 
     def _walker(self, head: bytes) -> "_Pcap | _Pcapng":
         if head[:4] in PCAP_MAGIC:

@@ -6,13 +6,15 @@ call for each packet would cost more than the decoding.
 """
 
 import ctypes
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import _lib_engine  # nfstream's extension; importing nfstream itself would load pandas
 import numpy as np
 from llvmlite.binding import load_library_permanently
-from numba import carray, njit, types
+from numba import carray, config, njit, types
 from numba.extending import intrinsic
 
 ffi, lib = _lib_engine.ffi, _lib_engine.lib
@@ -22,6 +24,9 @@ _libc.fmemopen.restype = _exports.pcap_fopen_offline.restype = ctypes.c_void_p
 
 DISSECTED_PACKETS = 20  # of each flow; NFStreamer's default
 TCP, UDP = 6, 17
+THREADS = min(4, config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+SHARED_FROM = 8192  # packets
+_IN_USE = Lock()  # of the dissectors
 
 PACKET = np.dtype(
     [
@@ -79,7 +84,7 @@ _free_flow = _function("meter_free_flow", types.void, 4)
 
 
 @cache
-def _dissector() -> int:
+def _dissector(thread: int) -> int:
     sizes = ffi.new("struct dissector_checker *")
     for field in ("flow", "flow_tcp", "flow_udp"):
         setattr(sizes, f"{field}_size", ffi.sizeof(f"struct ndpi_{field}_struct"))
@@ -116,15 +121,26 @@ def decode(
 
 def dissect(native: np.ndarray, slots: np.ndarray, flows: np.ndarray) -> None:
     """Shows nDPI the first packets of each flow; `slots` holds each packet's row in `flows`."""
-    _dissect(_dissector(), native, slots, flows)
+    if len(native) < SHARED_FROM or THREADS == 1:
+        with _IN_USE:
+            return _dissect(_dissector(0), native, slots, flows, 0, 1)
+    # A dissector keeps nothing between packets, so any of them may go on with a flow.
+    with _IN_USE, ThreadPoolExecutor(THREADS) as pool:
+        shares = [
+            pool.submit(_dissect, _dissector(thread), native, slots, flows, thread, THREADS)
+            for thread in range(THREADS)
+        ]
+    for share in shares:
+        share.result()
 
 
 def name_applications(flows: np.ndarray) -> None:
     """Completes `application` for flows that have ended, and frees the engine's memory."""
-    _name_all(_dissector(), flows)
+    with _IN_USE:
+        _name_all(_dissector(0), flows)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _decode(
     handle: int,
     pcap: np.ndarray,
@@ -174,9 +190,13 @@ def _decode(
     return count
 
 
-@njit(cache=True)
-def _dissect(dissector: int, native: np.ndarray, slots: np.ndarray, flows: np.ndarray) -> None:
+@njit(cache=True, nogil=True)
+def _dissect(
+    dissector: int, native: np.ndarray, slots: np.ndarray, flows: np.ndarray, mine: int, among: int
+) -> None:
     for i in range(len(slots)):
+        if slots[i] % among != mine:
+            continue
         flow = flows[slots[i]]
         if flow.dissected == DISSECTED_PACKETS:
             continue

@@ -70,7 +70,8 @@ def flow_table(finished: tracker.Finished) -> pl.DataFrame:
         }
     columns["packet_sizes"] = flows["sizes"] * (1 - 2 * flows["source"].astype(np.int32))[:, None]
     columns["packet_gaps"] = np.ascontiguousarray(flows["gaps"])
-    buffers = [None, pa.py_buffer(finished.offsets), pa.py_buffer(finished.payloads)]
+    offsets = np.r_[0, flows["payload_size"].cumsum()]
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(finished.payloads)]
     columns["payload"] = pa.Array.from_buffers(pa.large_binary(), len(flows), buffers)
     return pl.DataFrame(columns)
 

@@ -139,7 +139,7 @@ def _problem(ip: np.ndarray, kind: int) -> int:
     return FRAGMENT if following == 44 and _word(ip, at + 2) >> 3 > 0 else 0
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _rewrite(
     data: np.ndarray, frames: np.ndarray, pcap: np.ndarray, top: int, placed: np.ndarray
 ) -> int:

@@ -1,6 +1,7 @@
 """Captures to a flow table, streaming."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -15,74 +16,66 @@ from netrep.parquet import Writer
 from netrep.progress import Progress, log
 
 Summaries = dict[str, dict[str, Any]]  # by capture: what became of every packet
+BATCH = 1 << 14  # flows in a table, at least
 
 
 def meter(
-    recording: Sequence[str],
+    captures: Sequence[str],
     summaries: Summaries,
     idle: float,
     active: float | None,
     payload_bytes: int,
+    continuous: bool = False,
     on_frames: Callable[[pl.DataFrame], object] | None = None,
 ) -> Iterator[pl.DataFrame]:
-    """Yields flows as they end; they carry on from one file of the recording to the next.
+    """Yields flows as they end. If `continuous`, they carry on from one file to the next.
 
     A flow is known by its first packet: the `file` that holds it, and its number there, `flow`.
     `on_frames` gets those two for every frame of each `capture`; `flow` is 0 for one in no flow.
     """
-    tracker, files = Tracker(idle, active, payload_bytes), pl.Series(recording)
-    before = [0]  # frames in the recording, ahead of each file
+    if continuous:  # by time, because the names of a ring buffer's files come round again
+        captures = sorted(captures, key=_first_time)
+    tracker, files, progress = Tracker(idle, active, payload_bytes), pl.Series(captures), Progress()
+    before = [0]  # frames ahead of each file
 
     def known_by(numbers: np.ndarray) -> pl.DataFrame:
         which = np.maximum(np.searchsorted(before, numbers) - 1, 0)
         return pl.DataFrame({"file": files.gather(which), "flow": numbers - np.take(before, which)})
 
-    def table(part: Finished) -> pl.DataFrame:
-        return known_by(part.flows["first_frame"]).hstack(flow_table(part))
+    def ended() -> Iterator[Finished]:
+        for done, file in enumerate(captures, 1):
+            capture, reasons = Capture(Path(file)), np.zeros(len(links.REASONS), np.int64)
+            for pcap, placed, packets, native in _ahead(map(_decoded, capture)):
+                first = before[-1] + int(reasons.sum()) + 1
+                names, finished = tracker.add(pcap, packets, native, first)
+                flows = np.zeros(len(placed), np.int64)
+                flows[packets["frame"]] = names
+                undecoded = (placed["reason"] == 0) & (flows == 0)
+                reason = np.where(undecoded, links.MALFORMED, placed["reason"])
+                reasons += np.bincount(reason, minlength=len(reasons))
+                if on_frames:
+                    on_frames(known_by(flows).with_columns(capture=pl.lit(file)))
+                yield from finished
+            summaries[file] = _summary(capture, reasons)
+            before.append(before[-1] + int(reasons.sum()))
+            if not continuous or done == len(captures):
+                yield from tracker.close()
+            if len(captures) > 1:
+                progress(f"{done:,} of {len(captures):,} captures metered")
 
-    for file in recording:
-        capture, reasons = Capture(Path(file)), np.zeros(len(links.REASONS), np.int64)
-        for data, frames in capture:
-            pcap, placed = links.to_ethernet(data, frames)
-            packets, native = engine.decode(pcap, placed, np.ascontiguousarray(frames["time"]))
-            names, finished = tracker.add(
-                pcap, packets, native, before[-1] + int(reasons.sum()) + 1
-            )
-            flows = np.zeros(len(frames), np.int64)
-            flows[packets["frame"]] = names
-            undecoded = (placed["reason"] == 0) & (flows == 0)
-            reason = np.where(undecoded, links.MALFORMED, placed["reason"])
-            reasons += np.bincount(reason, minlength=len(reasons))
-            if on_frames:
-                on_frames(known_by(flows).with_columns(capture=pl.lit(file)))
-            yield from (table(part) for part in finished if len(part.flows))
-        summaries[file] = _summary(capture, reasons)
-        before.append(before[-1] + int(reasons.sum()))
-    yield from map(table, tracker.close())
-
-
-def recordings(captures: Sequence[str], continuous: bool) -> list[list[str]]:
-    # By time, because the names of a ring buffer's files come round again.
-    return [sorted(captures, key=_first_time)] if continuous else [[c] for c in captures]
+    for part in _gathered(ended()):
+        yield known_by(part.flows["first_frame"]).hstack(flow_table(part))
 
 
 def write_flows(
-    captures: Sequence[str],
-    flows: Path,
-    frames: Path | None = None,
-    continuous: bool = False,
-    **settings: Any,
+    captures: Sequence[str], flows: Path, frames: Path | None = None, **settings: Any
 ) -> dict[str, Any]:
     """Meters the captures into one Parquet file. Returns the counts of rows and packets."""
     summaries: Summaries = {}
-    progress = Progress()
     with Writer(flows) as flow_writer, Writer(frames) as frame_writer:
         on_frames = frame_writer.add if frames else None
-        for recording in recordings(captures, continuous):
-            for table in meter(recording, summaries, on_frames=on_frames, **settings):
-                flow_writer.add(table)
-                if len(captures) > 1:
-                    progress(f"{len(summaries):,} of {len(captures):,} captures metered")
+        for table in meter(captures, summaries, on_frames=on_frames, **settings):
+            flow_writer.add(table)
     skipped = {
         reason: count
         for reason in links.REASONS
@@ -95,6 +88,34 @@ def write_flows(
 def run(out: Path, captures: list[str], **settings: Any) -> dict[str, Any]:
     """Also keeps each frame's flow, so that new per-packet labels need no new metering."""
     return write_flows(captures, out / "flows.parquet", out / "frames.parquet", **settings)
+
+
+def _decoded(chunk: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, ...]:
+    data, frames = chunk
+    pcap, placed = links.to_ethernet(data, frames)
+    return pcap, placed, *engine.decode(pcap, placed, np.ascontiguousarray(frames["time"]))
+
+
+def _ahead(items: Iterator[Any]) -> Iterator[Any]:
+    """Another thread makes the next one while the caller works on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        item = next(items, None)
+        while item is not None:
+            coming = thread.submit(next, items, None)
+            yield item
+            item = coming.result()
+
+
+def _gathered(parts: Iterator[Finished]) -> Iterator[Finished]:
+    """A table costs as much as a thousand flows, and many captures have only a few."""
+    waiting, count = [], 0
+    for part in parts:
+        waiting.append(part)
+        if (count := count + len(part.flows)) >= BATCH:
+            yield Finished.joined(waiting)
+            waiting, count = [], 0
+    if waiting:
+        yield Finished.joined(waiting)
 
 
 def _first_time(file: str) -> int:

@@ -57,12 +57,19 @@ FLOW = np.dtype(
     ],
     align=True,
 )
+WHOLE = np.dtype(f"V{FLOW.itemsize}")  # as which NumPy copies a flow in one go, not field by field
 
 
 class Finished(NamedTuple):
     flows: np.ndarray
     payloads: np.ndarray  # of all flows, end to end
-    offsets: np.ndarray
+
+    @staticmethod
+    def joined(parts: list["Finished"]) -> "Finished":
+        if len(parts) == 1:
+            return parts[0]
+        flows = np.concatenate([part.flows.view(WHOLE) for part in parts]).view(FLOW)
+        return Finished(flows, np.concatenate([part.payloads for part in parts]))
 
 
 class Tracker:
@@ -100,24 +107,28 @@ class Tracker:
             finished.append(self._sweep(int(np.quantile(packets["time"][done:], 0.01))))
 
     def close(self) -> Iterator[Finished]:
-        """At least one part, so that even a capture without flows gives a table its columns."""
+        """Ends all flows. At least one part, so that even no flow gives a table its columns."""
+        used = self.flows[: self.count].view(WHOLE)
         for start in range(0, self.count or 1, FIRST_ROWS):
-            yield self._finish(self.flows[start : min(start + FIRST_ROWS, self.count)])
+            yield self._finish(used[start : start + FIRST_ROWS].copy().view(FLOW))
+        # For the next capture; new tables would cost more than a small one's packets.
+        used.view(np.uint8).fill(0)
+        self.index.fill(-1)
+        self.count = self.top = 0
 
     def _sweep(self, now: int) -> Finished:
         flows = self.flows[: self.count]
         over = flows["replaced"] | (now - flows["end"] > self.idle)
-        finished = self._finish(flows[over])
-        self._rebuild(flows[~over], self.arena)
+        finished = self._finish(flows.view(WHOLE)[over].view(FLOW))
+        self._rebuild(flows.view(WHOLE)[~over].view(FLOW), self.arena)
         return finished
 
     def _finish(self, flows: np.ndarray) -> Finished:
         engine.name_applications(flows)
         _end_bursts(flows)
-        offsets = np.concatenate([[0], np.cumsum(flows["payload_size"])])
-        payloads = np.empty(offsets[-1], np.uint8)
+        payloads = np.empty(flows["payload_size"].sum(), np.uint8)
         _pack(flows, self.arena, payloads)
-        return Finished(flows, payloads, offsets)
+        return Finished(flows, payloads)
 
     def _rebuild(self, kept: np.ndarray, arena: np.ndarray) -> None:
         """Half of each table is left free, so sweeps cost a constant share of the work."""
@@ -125,12 +136,12 @@ class Tracker:
         self.arena = np.empty(2 * self.top + FIRST_BYTES + self.limit, np.uint8)
         _pack(kept, arena, self.arena)
         self.flows = np.zeros(2 * self.count + FIRST_ROWS, FLOW)
-        self.flows[: self.count] = kept
+        self.flows.view(WHOLE)[: self.count] = kept.view(WHOLE)
         self.index = np.full(1 << (2 * len(self.flows)).bit_length(), -1, np.int32)
         _reindex(self.flows, self.count, self.index)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _track(
     pcap: np.ndarray,
     packets: np.ndarray,

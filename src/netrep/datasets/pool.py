@@ -1,20 +1,23 @@
-"""Joins a dataset's flow tables, a source at a time, so that a sample needs only its own memory.
+"""Joins a dataset's flow tables, a batch at a time, so that a sample needs only its own memory.
 
 Beside the features, columns whose names start with @ hold what only the split may see.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 
 from netrep import classes
-from netrep.datasets.blanking import blank_addresses
+from netrep.datasets.blanking import ADDRESSES, blank_addresses
 from netrep.datasets.columns import GLIMPSE, select_features, simple
 from netrep.datasets.endpoints import conversations
 from netrep.errors import NetrepError, some
 from netrep.records import Source, read_record
 
 FEATURES = pl.exclude("^@.*$")
+BATCH = 1 << 16  # rows
 
 
 def glimpse(source: Source) -> pl.DataFrame:
@@ -59,20 +62,48 @@ def read_answers(sources: list[Source], normal: list[str] | None) -> pl.DataFram
 def with_features(
     answers: pl.DataFrame, sources: list[Source], features: pl.Schema, protocol: str
 ) -> pl.DataFrame:
+    """A payload's hash stands in for it, since a dataset's payloads may not fit in memory."""
     parts = []
-    for (number,), chosen in answers.group_by("@source", maintain_order=True):
-        table = _scan(sources[number]).collect()
-        if len(chosen) < len(table):
-            table = table[chosen["@row"]]
+    for chosen, table in _batches(answers, sources):
         part = select_features(table, features)
         addressed: pl.Series | bool = False
         if features.get("payload") == pl.Binary:
             blanked = blank_addresses(table)
             addressed = blanked != part["payload"].fill_null(b"")
-            part = part.with_columns(blanked) if protocol == "strict" else part
+            seen = pl.lit(blanked if protocol == "strict" else part["payload"])
+            part = part.with_columns(payload=pl.when(seen.is_not_null()).then(seen.hash()))
         known = conversations(table).with_columns(addressed=pl.lit(addressed))
         parts.append(part.hstack(chosen).hstack(known.select(pl.all().name.prefix("@"))))
     return pl.concat(parts)
+
+
+def with_payloads(
+    flows: pl.DataFrame, sources: list[Source], protocol: str
+) -> Iterator[pl.DataFrame]:
+    """The features of these flows, a few at a time, with the payloads back in their place."""
+    if flows.schema.get("payload") != pl.UInt64:
+        yield flows.select(FEATURES)
+        return
+    for chosen, table in _batches(flows, sources, ["payload", *ADDRESSES]):
+        payloads = blank_addresses(table) if protocol == "strict" else table["payload"]
+        yield chosen.select(FEATURES).with_columns(payloads)
+
+
+def _batches(
+    flows: pl.DataFrame, sources: list[Source], columns: list[str] | None = None
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Some of the flows, which are in their files' order, and their rows in the flow table."""
+    start = 0
+    for count, number in flows["@source"].rle().struct.unnest().iter_rows():
+        mine, start = flows.slice(start, count), start + count
+        table, rows = _scan({"flows": sources[number]["flows"]}), mine["@row"].to_numpy()
+        if columns:
+            table = table.select(cs.by_name(columns, require_all=False))
+        for first in range(0, rows[-1] + 1, BATCH):
+            low, high = rows.searchsorted([first, first + BATCH])
+            if low < high:
+                batch = table.slice(first, BATCH).collect()
+                yield mine[low:high], batch[rows[low:high] - first]
 
 
 def restated_labels(flows: pl.DataFrame, normal: list[str]) -> list[str]:

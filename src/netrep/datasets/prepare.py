@@ -22,7 +22,7 @@ from netrep.datasets.pool import (
 )
 from netrep.datasets.profile import profile
 from netrep.datasets.summary import summarise
-from netrep.datasets.writing import write_parts
+from netrep.datasets.writing import write_answers, write_flows
 from netrep.delimited import plain
 from netrep.errors import NetrepError, some, suggest
 from netrep.files import write_json
@@ -90,7 +90,11 @@ def run(
     _check(counts, 2 if dataset["is_labelled"] else 1, task, made, by)
     trained = ["normal", "attack"] if task == "binary" else list(counts["train"])
     rare = [name for name in names.values() if any(name not in labels[p]["label"] for p in made)]
-    repeats = write_parts(out, parts, labels, trained, by)
+    repeats = write_answers(out, parts, labels, trained, by)
+    megabytes = sum(
+        write_flows(out / f"{name}.parquet", part, tests.get(name, sources), protocol)
+        for name, part in parts.items()
+    )
     write_json(out / "profile.json", profile(parts["train"], labels["train"]["normal"]))
 
     log.info(f"split by {METHODS[by]}: " + some(f"{len(p):,} {name}" for name, p in parts.items()))
@@ -108,7 +112,7 @@ def run(
         "by": by,
         "folds": split["folds"],
         "labelled": dataset["is_labelled"],
-        "megabytes": sum(part.estimated_size("mb") for part in parts.values()),
+        "megabytes": megabytes,
         "classes": trained,
         "normal": [name for name in trained if name in harmless],
         "normal_flows_a_day": _a_day(answers, normal_keys),

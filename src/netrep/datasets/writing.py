@@ -6,11 +6,23 @@ import numpy as np
 import polars as pl
 
 from netrep.datasets.assign import codes, identity, twins
-from netrep.datasets.pool import FEATURES
+from netrep.datasets.pool import with_payloads
 from netrep.datasets.splits import EPISODE_GAP
+from netrep.parquet import Writer
+from netrep.records import Source
 
 
-def write_parts(
+def write_flows(path: Path, part: pl.DataFrame, sources: list[Source], protocol: str) -> float:
+    """Returns their megabytes in memory."""
+    megabytes = 0.0
+    with Writer(path) as writer:
+        for flows in with_payloads(part, sources, protocol):
+            writer.add(flows)
+            megabytes += flows.estimated_size("mb")
+    return megabytes
+
+
+def write_answers(
     out: Path,
     parts: dict[str, pl.DataFrame],
     labels: dict[str, pl.DataFrame],
@@ -27,7 +39,6 @@ def write_parts(
         table = labels[name].with_columns(y=y.cast(pl.Int32), seen=seen, twin=twins(part))
         table.write_parquet(out / f"{name}.labels.parquet")
         np.save(out / f"{name}.y.npy", table["y"].to_numpy())
-        part.select(FEATURES).write_parquet(out / f"{name}.parquet", compression="lz4")
         addresses = part.select(client="@client", server="@server", service="@service")
         addresses.write_parquet(out / f"{name}.addresses.parquet")
         if name == "train":

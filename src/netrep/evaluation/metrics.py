@@ -8,7 +8,7 @@ import numpy as np
 
 from netrep import parts
 from netrep.evaluation.bootstrap import Bootstrap
-from netrep.evaluation.quality import alarm_threshold, once, share_of
+from netrep.evaluation.quality import alarm_threshold, budget_of, once
 from netrep.evaluation.scored import Scored
 from netrep.evaluation.truth import truth_of
 from netrep.records import read_record
@@ -41,18 +41,22 @@ def scored(model: str, part: str, threshold: float | None = None) -> Scored:
 def threshold_of(validation: Scored, study: Study) -> float | None:
     if validation.danger is None:
         return None
-    budget, split = study["alarm_budget"], validation.truth.split
-    if study.get("alarms_a_day") is not None:
-        budget = share_of(study["alarms_a_day"], split["normal_flows_a_day"])
+    budget = budget_of(study, validation.truth.split)
     return alarm_threshold(validation.danger[~validation.truth.is_attack], budget)
+
+
+def validated(model: str, study: Study) -> tuple[Scored, float | None]:
+    """Its validation scores with their alarms, and the threshold."""
+    validation = scored(model, "validation")
+    validation.raise_above(threshold := threshold_of(validation, study))
+    return validation, threshold
 
 
 def evaluate(model: str, study: Study, intervals: bool = True) -> list[Result]:
     """For each test set."""
-    record, validation = read_record(model), scored(model, "validation")
+    record, (validation, threshold) = read_record(model), validated(model, study)
     representation = read_record(record["settings"]["representation"])
-    threshold, split = threshold_of(validation, study), validation.truth.split
-    validation.raise_above(threshold)
+    split = validation.truth.split
     about = record["about"] | {
         "model": model,
         "validation_score": validation.value(study["select_by"]),

@@ -4,6 +4,7 @@ An undefined metric is NaN. `Count` says how often each cell occurs, as an array
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -82,6 +83,13 @@ def alarm_threshold(normal_scores: np.ndarray, budget: float) -> float | None:
         return None
     allowed = min(int(budget * len(normal_scores) + 1e-9), len(normal_scores) - 1)
     return float(np.sort(normal_scores)[-1 - allowed])
+
+
+def budget_of(study: dict[str, Any], split: dict[str, Any]) -> float:
+    """As a share of the normal flows."""
+    if study["alarms_a_day"] is None:
+        return study["alarm_budget"]
+    return share_of(study["alarms_a_day"], split["normal_flows_a_day"])
 
 
 def share_of(alarms_a_day: float, normal_flows_a_day: float | None) -> float:

@@ -54,7 +54,7 @@ class Scored:
             found |= quality.alarm_rates(truth.is_attack, self.raised, count)
             new = quality.alarm_rates(truth.is_new, self.raised, count)
             found["new_attack_recall"] = new["alarm_recall"]
-        if not truth.split.get("labelled", True):
+        if not truth.split["labelled"]:
             return found | {"alarm_accuracy": np.array([np.nan])}
         found |= quality.of_confusion(self.confusion(count), truth.is_binary)
         if only in (None, *AREAS) and (ranked := self._ranked()):
@@ -75,14 +75,14 @@ class Scored:
 
     def unseen(self) -> Metrics:
         """On the rows that repeat no training row."""
-        truth, rows = self.truth, self.truth.is_unseen & self.truth.split.get("labelled", True)
+        truth, rows = self.truth, self.truth.is_unseen & self.truth.split["labelled"]
         counts = quality.confusion(truth.y[rows], self.predicted[rows], len(truth.classes))
         found = quality.of_confusion(counts, truth.is_binary)
         return {f"unseen_{name}": found[name] for name in ("accuracy", "macro_f1")}
 
     def why_undefined(self, metric: str) -> str:
         truth = self.truth
-        if not truth.split.get("labelled", True):
+        if not truth.split["labelled"]:
             return "the data has no labels"
         if metric.startswith("unseen"):
             return "every row repeats a training row"

@@ -51,7 +51,7 @@ def write_results(study: dict[str, Any]) -> Outcome | None:
     results = [r for model in filter(is_finished, study["models"]) for r in evaluate(model, study)]
     if not results:
         return None
-    if study.get("is_pooled"):
+    if study["is_pooled"]:
         entrants = defaultdict(list)
         for result in results:
             if result.row["test_set"] == "test":

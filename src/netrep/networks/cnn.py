@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
-from netrep.networks.layers import Stem, pooled
+from netrep.networks.pictures import Pictures, Stem, pooled
 
 
 class CNN(PayloadNetwork):
@@ -30,10 +30,8 @@ class CNN(PayloadNetwork):
         # reach the code: 38 x 38 in the paper. The rest is not computed.
         self.seen = reach + (side - 1) * stride
         self.body = nn.Sequential(
-            (Stem if shape == PAYLOAD else nn.Sequential)(*layers[:2]),
-            layers[2],
-            nn.Dropout(dropout / 2),
-            layers[3],
+            Pictures((Stem if shape == PAYLOAD else nn.Sequential)(*layers[:2]), layers[2]),
+            Pictures(nn.Dropout(dropout / 2), layers[3]),
             nn.Flatten(),
             nn.Dropout(dropout),
             nn.Linear(120 * side**2, CODE),

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from netrep.errors import NetrepError
 from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
-from netrep.networks.layers import Doubling, Stem, pooled
+from netrep.networks.pictures import Convolution, Doubling, Pictures, Stem, pooled
 
 
 class ConvAE(PayloadNetwork):
@@ -27,25 +27,28 @@ class ConvAE(PayloadNetwork):
         down = partial(pooled, kernel=kernel, padding=kernel // 2, activation=activation)
         first = down(shape.channels, 8, padding=kernel // 2 - is_payload)  # 50 becomes 48
         self.body = nn.Sequential(
-            (Stem if is_payload else nn.Sequential)(first, down(8, 16)),
-            down(16, 16),
-            down(16, 16, pool=last_pool),
+            Pictures(
+                (Stem if is_payload else nn.Sequential)(first, down(8, 16)),
+                down(16, 16),
+                down(16, 16, pool=last_pool),
+            ),
             nn.Flatten(),
             nn.Linear(16 * side**2, CODE),
         )
         self.head = nn.Sequential(
             nn.Linear(CODE, 16 * side**2),
             nn.Unflatten(1, (16, side, side)),
-            nn.Conv2d(16, 16, 3, padding=1),
-            ACTIVATIONS[activation](),
-            nn.Upsample(scale_factor=last_pool),
-            nn.Conv2d(16, 16, 3, padding=1),
-            ACTIVATIONS[activation](),
-            nn.Upsample(scale_factor=2),
-            # Left uncut, which saves a copy: its last row and column reach only what is cut next.
-            Doubling(16, 16, 3, shape.side),
-            ACTIVATIONS[activation](),
-            Doubling(16, shape.channels, 3, shape.side),
+            Pictures(
+                Convolution(16, 16, 3, padding=1),
+                ACTIVATIONS[activation](),
+                nn.Upsample(scale_factor=last_pool),
+                Convolution(16, 16, 3, padding=1),
+                ACTIVATIONS[activation](),
+                nn.Upsample(scale_factor=2),
+                Doubling(16, 16, 3, shape.side // 2),
+                ACTIVATIONS[activation](),
+                Doubling(16, shape.channels, 3, shape.side),
+            ),
         )
 
     def encode(self, rows: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from netrep.networks.base import ACTIVATIONS, Network, Shape
-from netrep.networks.layers import Dropout, pooled
+from netrep.networks.layers import Dropout
 
 PERIOD = 128  # the features are repeated to this length, and that to fill the picture
 
@@ -31,7 +31,10 @@ class DCNN(Network):
         self.register_buffer("columns", pixels % period % shape.size, persistent=False)
         padding = nn.ZeroPad2d(((kernel - 1) // 2, kernel // 2) * 2)
         self.convolutions = nn.ModuleList(
-            nn.Sequential(padding, *pooled(inputs, maps, kernel, activation=activation))
+            # A rising activation and max-pooling commute, so pooling first saves work.
+            nn.Sequential(
+                padding, nn.Conv2d(inputs, maps, kernel), nn.MaxPool2d(2), ACTIVATIONS[activation]()
+            )
             for inputs, maps in [(1, 16), (16, 32), (32, 64)]
         )
         self.dense = nn.Sequential(

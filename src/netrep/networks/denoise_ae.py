@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
-from netrep.networks.layers import Doubling, pooled
+from netrep.networks.pictures import Doubling, Noise, Pictures, pooled
 
 
 class DenoiseAE(PayloadNetwork):
@@ -21,13 +21,12 @@ class DenoiseAE(PayloadNetwork):
         noise: float = 0.25,
     ) -> None:
         super().__init__(shape, outputs)
-        self.noise = noise
         padding = 0 if shape == PAYLOAD else kernel // 2
         pooled_side = (shape.side + 2 * padding - kernel + 1) // 4
         self.seen = 4 * pooled_side + kernel - 1  # pooling drops whatever lies beyond
         side = 11 if shape == PAYLOAD else shape.side // 4
         self.body = nn.Sequential(
-            pooled(shape.channels, 6, kernel, padding, 4, activation),
+            Pictures(Noise(noise), pooled(shape.channels, 6, kernel, padding, 4, activation)),
             nn.Flatten(),
             nn.Linear(6 * pooled_side**2, CODE),
             ACTIVATIONS[dense_activation](),
@@ -36,16 +35,12 @@ class DenoiseAE(PayloadNetwork):
             nn.Linear(CODE, 6 * side**2),
             ACTIVATIONS[dense_activation](),
             nn.Unflatten(1, (6, side, side)),
-            Doubling(6, 6, 5, shape.side // 2),
-            ACTIVATIONS[activation](),
-            Doubling(6, shape.channels, 5, shape.side, margin=2),
+            Pictures(
+                Doubling(6, 6, 5, shape.side // 2),
+                ACTIVATIONS[activation](),
+                Doubling(6, shape.channels, 5, shape.side, margin=2),
+            ),
         )
 
     def encode(self, rows: Tensor) -> Tensor:
-        picture = self.shape.picture(rows)[..., : self.seen, : self.seen]
-        if self.training:
-            batch, channels, side, _ = picture.shape
-            # Drawn in memory order: torch's fast generator fills only contiguous tensors.
-            noise = rows.new_empty(batch, side, side, channels).normal_(std=self.noise)
-            picture = noise.permute(0, 3, 1, 2).add_(picture)
-        return self.body(picture)
+        return self.body(self.shape.picture(rows)[..., : self.seen, : self.seen])

@@ -1,11 +1,11 @@
 """Naseer et al. (2020), Table 4."""
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
+from netrep.networks.lanes import distinct
 from netrep.networks.layers import Dropout
+from netrep.networks.recurrence import Steps
 
 
 class LSTM(PayloadNetwork):
@@ -32,27 +32,8 @@ class LSTM(PayloadNetwork):
 
     def encode(self, rows: Tensor) -> Tensor:
         steps = rows.view(len(rows), self.steps, -1)
-        if self.shape == PAYLOAD and steps.is_cpu:
-            return self.body(_skipping_padding(self.lstm, steps))
-        return self.body(self.lstm(steps)[0])
-
-
-def _skipping_padding(lstm: nn.LSTM, steps: Tensor) -> Tensor:
-    """`lstm(steps)[0]`, without multiplying the zeros that fill most of a short payload."""
-    # tanh(x) = 2 sigmoid(2x) - 1, and one sigmoid over all gates is several times faster.
-    doubled = steps.new_tensor([1, 1, 2, 1]).repeat_interleave(lstm.hidden_size)
-    *weights, bias_in, bias_hidden = lstm.parameters()
-    weight_in, weight_hidden = (weight * doubled[:, None] for weight in weights)
-    bias = (bias_in + bias_hidden) * doubled
-    filled = steps.amax(2) > 0
-    hidden = cell = steps.new_zeros(len(steps), lstm.hidden_size)
-    inputs = functional.linear(steps.transpose(0, 1)[filled.T], weight_in)
-    states = []
-    for rows, values in zip(filled.T, inputs.split(filled.sum(0).tolist()), strict=True):
-        gates = functional.linear(hidden, weight_hidden, bias)
-        gates = gates.index_add_(0, rows.nonzero()[:, 0], values)
-        enter, forget, candidate, leave = gates.sigmoid_().chunk(4, 1)
-        cell = torch.addcmul(forget * cell, enter, 2 * candidate - 1)
-        hidden = leave * (2 * (2 * cell).sigmoid_() - 1)
-        states.append(hidden)
-    return torch.stack(states, 1)
+        if not steps.is_cpu:
+            return self.body(self.lstm(steps)[0])
+        first, which = distinct(rows)
+        states = Steps.apply(steps.index_select(0, first), *self.lstm.parameters())
+        return self.body(states.transpose(0, 1).index_select(0, which))

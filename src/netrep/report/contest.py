@@ -38,7 +38,7 @@ class Contest:
         self.winner = self.main.row(0, named=True)
         self.split_folder = read_record(self.winner["model"])["settings"]["split"]
         self.split = read_record(self.split_folder)
-        self.is_labelled = self.split.get("labelled", True)
+        self.is_labelled = self.split["labelled"]
         marks = ["synthetic"] * self.winner["synthetic"] + ["paper protocol"] * (
             protocol == "paper"
         )

@@ -174,6 +174,6 @@ def _cells(
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(np.arange(len(columns)) + 0.5, style.short(columns), **slant)
     ax.set_yticks(np.arange(len(rows)) + 0.5, style.short(rows))
-    ax.invert_yaxis()
+    ax.set(xlim=(0, shades.shape[1]), ylim=(len(shades), 0))
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)

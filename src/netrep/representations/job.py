@@ -15,14 +15,17 @@ def run(
 ) -> dict[str, Any]:
     method = estimators.searched(method, search)
     representation = estimators.build(method, seed)
+
+    def examples(part: str) -> tuple[Any, np.ndarray]:
+        return parts.flows(split, part, representation), parts.classes(split, part)
+
     extra = estimators.wanted(
         representation,
-        validation=lambda: (parts.flows(split, "validation"), parts.classes(split, "validation")),
+        validation=lambda: examples("validation"),
         work=lambda: work,
         groups=lambda: parts.groups(split),
     )
-    kind = ".addresses" if getattr(representation, "reads_addresses", False) else ""
-    training, y = parts.flows(split, "train", kind), parts.classes(split, "train")
+    training, y = examples("train")
     start = time.perf_counter()
     matrix = as_matrix(representation.fit_transform(training, y, **extra), len(y))
     facts = {"fit_seconds": time.perf_counter() - start, "width": matrix.shape[1]}
@@ -31,6 +34,6 @@ def run(
     estimators.save(representation, out)
     np.save(out / "train.npy", matrix)
     for part in parts.held_out(split):
-        flows = parts.flows(split, part, kind)
-        np.save(out / f"{part}.npy", as_matrix(representation.transform(flows), len(flows)))
+        flows, y = examples(part)
+        np.save(out / f"{part}.npy", as_matrix(representation.transform(flows), len(y)))
     return facts | {"params": method["params"]} | getattr(representation, "summary", dict)()

@@ -1,5 +1,6 @@
 """Presents any network's code layer as a representation."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,32 +16,37 @@ from netrep.training.batches import Payloads, Rows, Tiled
 from netrep.training.estimator import NetworkEstimator
 from netrep.training.trainer import predict
 
+Flows = pl.DataFrame | pl.LazyFrame
+BATCH = 1 << 15  # payloads
+
 
 class Learned(TransformerMixin, NetworkEstimator):
     """Learns from payloads, if the network reads them and there are any; else from the features."""
 
+    streams = True  # so that the payloads are in memory only once
+
     def fit_transform(
         self,
-        flows: pl.DataFrame,
+        flows: Flows,
         y: np.ndarray,
-        validation: tuple[pl.DataFrame, np.ndarray],
+        validation: tuple[Flows, np.ndarray],
         work: Path | None = None,
     ) -> np.ndarray:
         training, held_out = self.prepare(flows, y, validation)
         self.learn(training, held_out, work and work / "epoch.checkpoint")
         return self._encode(training.rows)
 
-    def transform(self, flows: pl.DataFrame) -> np.ndarray:
+    def transform(self, flows: Flows) -> np.ndarray:
         return self._encode(self._rows(flows))
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"input": "features" if self.features_ else "payload"}
 
-    def _fit_rows(self, flows: pl.DataFrame, y: np.ndarray) -> Rows:
+    def _fit_rows(self, flows: Flows, y: np.ndarray) -> Rows:
         self.features_: Handcrafted | None = None
         architecture = self._architecture()
         if architecture.reads_payload:
-            if flows.schema.get("payload") == pl.Binary and flows["payload"].bin.size().sum():
+            if flows.collect_schema().get("payload") == pl.Binary and any(_payloads(flows)):
                 self.shape_ = tuple(PAYLOAD)
                 return self._rows(flows)
             if not architecture.reads_features:
@@ -48,17 +54,27 @@ class Learned(TransformerMixin, NetworkEstimator):
             log.info("no payloads, so it learns from the features")
         scaling, encoding = self.settings["scaling"], self.settings["encoding"]
         self.features_ = Handcrafted(scaling, encoding, self.random_state)
-        matrix = self.features_.fit_transform(flows, y)
+        matrix = self.features_.fit_transform(_features(flows), y)
         shape = architecture.shape_for(matrix.shape[1])
         self.shape_ = tuple(shape)
         return Tiled(matrix, shape.size)
 
-    def _rows(self, flows: pl.DataFrame) -> Rows:
+    def _rows(self, flows: Flows) -> Rows:
         size = Shape(*self.shape_).size
         if self.features_:
-            return Tiled(self.features_.transform(flows), size)
-        return Payloads(flows["payload"].fill_null(b""), size)
+            return Tiled(self.features_.transform(_features(flows)), size)
+        return Payloads(_payloads(flows), size)
 
     def _encode(self, rows: Rows) -> np.ndarray:
         network = self._trained()
         return predict(network, rows, network.encode)
+
+
+def _features(flows: Flows) -> pl.DataFrame:
+    return flows.lazy().select(pl.exclude(pl.Binary)).collect()
+
+
+def _payloads(flows: Flows) -> Iterator[bytes]:
+    column = flows.lazy().select("payload")
+    for start in range(0, column.select(pl.len()).collect().item(), BATCH):
+        yield from column.slice(start, BATCH).collect().to_series().fill_null(b"").to_list()

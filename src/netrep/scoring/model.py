@@ -22,10 +22,9 @@ from netrep.evaluation.quality import alarm_threshold, attack_score, share_of
 from netrep.scoring import loading, packing
 from netrep.scoring.reading import Reader
 from netrep.scoring.reasons import unusual
-from netrep.sources import find_files
+from netrep.sources import Paths, named_files
 
 IDENTIFIERS = "file flow row src_ip src_port dst_ip dst_port protocol start end packets".split()
-Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
 class Model:
@@ -70,9 +69,7 @@ class Model:
         )
 
     def reader(self, inputs: Paths, continuous: bool = False) -> Reader:
-        listed = [inputs] if isinstance(inputs, str | PathLike) else inputs
-        files = find_files(list(map(str, listed)), "data", "check the name.")
-        return Reader(self.description, files, continuous)
+        return Reader(self.description, named_files(inputs), continuous)
 
     def stream(self, reader: Reader) -> Iterator[pl.DataFrame]:
         return map(self._predict, reader)

@@ -17,10 +17,10 @@ import polars as pl
 
 from netrep import parts
 from netrep.errors import NetrepError, some
-from netrep.evaluation.quality import alarm_threshold, attack_score, share_of
+from netrep.evaluation.quality import alarm_threshold, attack_score, budget_of
 from netrep.files import atomic, read_json
 from netrep.layout import STUDIES
-from netrep.records import ESTIMATOR, is_finished, read_record
+from netrep.records import ESTIMATOR, UNCLAIMED, is_finished, read_record
 
 FORMAT = 1
 LARGEST = 16 << 30  # bytes, unpacked
@@ -123,7 +123,4 @@ def _budget(model: str, study: Path | None, split: dict[str, Any]) -> float:
     """That of the study whose winner was named; else of the newest study that has the model."""
     paths = [*(study.glob("plan-*.json") if study else [])] or STUDIES.glob("*/plan-*.json")
     plans = map(read_json, sorted(paths, key=lambda path: -path.stat().st_mtime))
-    plan: dict[str, Any] = next((plan for plan in plans if model in plan.get("fitted", [])), {})
-    if plan.get("alarms_a_day") is not None:
-        return share_of(plan["alarms_a_day"], split["normal_flows_a_day"])
-    return plan.get("alarm_budget", 0.01)
+    return budget_of(next((p for p in plans if model in p.get("fitted", [])), UNCLAIMED), split)

@@ -9,18 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from netrep.archives import open_source
+from netrep.capture.magic import is_capture
 from netrep.errors import NetrepError, some
 from netrep.published import READERS
 
-BATCH = 1 << 14  # flows; with fewer, each call's own cost would tell
-CAPTURE_MARKS = bytes.fromhex("d4c3b2a1 a1b2c3d4 4d3cb2a1 a1b23c4d 0a0d0d0a")
-
-
-def is_capture(file: str | Path) -> bool:
-    with open_source(Path(file)) as stream:
-        mark = stream.read(4)
-    return len(mark) == 4 and CAPTURE_MARKS.find(mark) % 4 == 0
+BATCH = 1 << 16  # rows; with fewer, each call's own cost would tell
 
 
 class Reader:
@@ -49,21 +42,14 @@ class Reader:
         return self._captures() if self.takes_captures else self._tables()
 
     def _captures(self) -> Iterator[pl.DataFrame]:
-        from netrep.capture.meter import Summaries, meter, recordings
+        from netrep.capture.meter import Summaries, meter
 
         summaries: Summaries = {}
-        waiting: list[pl.DataFrame] = []
-        for recording in recordings(self.files, self.continuous):
-            for table in meter(recording, summaries, **self.model["reader"]["flows"]):
-                waiting.append(table)
-                if sum(map(len, waiting)) >= BATCH:
-                    yield pl.concat(waiting)
-                    waiting.clear()
+        settings = self.model["reader"]["flows"]
+        yield from meter(self.files, summaries, continuous=self.continuous, **settings)
         for summary in summaries.values():
             self.packets += summary["packets"]
             self.skipped.update(summary["skipped"])
-        if waiting:
-            yield pl.concat(waiting)
 
     def _tables(self) -> Iterator[pl.DataFrame]:
         reader, features = self.model["reader"], self.model["features"]
@@ -78,4 +64,4 @@ class Reader:
                 self.skipped.update(read(Path(scratch), file, None, **options)["skipped"])
                 table = pl.scan_parquet(Path(scratch, "flows.parquet"), glob=False)
                 numbered = table.drop("row", strict=False).with_row_index("row", 1)
-                yield from numbered.collect_batches(chunk_size=4 * BATCH)
+                yield from numbered.collect_batches(chunk_size=BATCH)

@@ -13,12 +13,10 @@ from netrep.evaluation.metrics import evaluate
 from netrep.files import read_json
 from netrep.fingerprint import code_of, digest
 from netrep.layout import FOLDERS, STUDIES, WORK
-from netrep.records import FORMAT, RECORD, read_record
+from netrep.records import FORMAT, RECORD, UNCLAIMED, read_record
 from netrep.report.model import plots
 
 OF_MODEL = "validation_score fit_seconds n_train represent_seconds alarm_threshold".split()
-# For a model that no study has any more.
-UNCLAIMED = {"select_by": "macro_f1", "alarm_budget": 0.01, "alarms_a_day": None}
 Studies = dict[str, list[dict[str, Any]]]
 
 

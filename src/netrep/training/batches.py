@@ -57,6 +57,17 @@ class Tiled:
         return rows.repeat(1, -(-self.size // rows.shape[1]))[:, : self.size].contiguous()
 
 
+class Chosen:
+    def __init__(self, rows: Rows, chosen: np.ndarray) -> None:
+        self.rows, self.chosen = rows, torch.from_numpy(chosen).to(device())
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    def take(self, which: Tensor) -> Tensor:
+        return self.rows.take(self.chosen[which])
+
+
 class Examples(NamedTuple):
     rows: Rows
     y: Tensor

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from netrep.entries import resolve
 from netrep.errors import NetrepError
 from netrep.networks.base import Network, Shape
-from netrep.training.batches import Examples, Rows
+from netrep.training.batches import Chosen, Examples, Rows
 from netrep.training.trainer import History, Recipe, train
 
 RECIPE = {field.name for field in fields(Recipe)}
@@ -42,7 +42,7 @@ class NetworkEstimator(BaseEstimator):
         self.classes_ = np.arange(y.max() + 1)
         training = Examples.of(self._fit_rows(X, y), y)
         known = np.flatnonzero(validation[1] >= 0)  # no loss is defined for the other classes
-        return training, Examples.of(self._rows(validation[0][known]), validation[1][known])
+        return training, Examples.of(Chosen(self._rows(validation[0]), known), validation[1][known])
 
     def learn(
         self,

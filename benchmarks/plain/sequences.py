@@ -1,12 +1,13 @@
 """The networks that take a feature vector, in stock PyTorch layers, for `width` features.
 
-As in plain_networks.py, the layers with weights stand in the same order as netrep's.
+As in networks.py, the layers with weights stand in the same order as netrep's.
 """
 
 import torch
-from plain_networks import Step
 from torch import nn
 from torch.nn import functional
+
+from plain.networks import Step
 
 
 def channel():

@@ -1,0 +1,1 @@
+"""The baselines: each job as a competent user writes it, with the same libraries."""

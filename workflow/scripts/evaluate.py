@@ -1,3 +1,0 @@
-from netrep.outcome import evaluate
-
-evaluate(snakemake.params.study)
