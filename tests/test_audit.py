@@ -91,7 +91,9 @@ def test_a_byte_that_counts_the_time_is_found_and_others_are_not():
     flows = pl.DataFrame({"payload": [*map(bytes, values), b"", bytes(values[0])]}).with_columns(
         time=pl.int_range(pl.len()), label=pl.lit("normal"), dst_port=1883.0, addressed=False
     )
-    found = payloads.audit(flows.sample(fraction=1, shuffle=True, seed=0))
+    found = payloads.audit(
+        payloads.shortened(flows.sample(fraction=1, shuffle=True, seed=0).lazy())
+    )
     assert found["clocks"] == [{"port": 1883, "offsets": [2]}]
     assert (found["empty"], found["repeated"]) == pytest.approx((1 / 4002, 1 / 4001))
 

@@ -159,10 +159,10 @@ def parse_text(path: Path, block: Block, layout: Layout, skipped: Counter[str]) 
         ) from None
 
 
-def read_cells(path: Path, layout: Layout, columns: list[str] | None = None) -> pl.DataFrame:
-    """The whole file as text, with each row's line number."""
-    wanted = [LINE, *dict.fromkeys(columns or layout.names)]
-    parts = [parse_text(path, block, layout, Counter())[wanted] for block in blocks(path, layout)]
+def read_cells(path: Path, layout: Layout, *wanted: pl.Expr) -> pl.DataFrame:
+    """The whole file as text, with each row's line number; or what is `wanted` of that."""
+    cells = (parse_text(path, block, layout, Counter()) for block in blocks(path, layout))
+    parts = [part.select(wanted or pl.all()) for part in cells]
     if not sum(map(len, parts)):
         raise no_rows(path)
     return pl.concat(parts)
@@ -174,8 +174,10 @@ def no_rows(path: Path) -> NetrepError:
 
 def _headers(path: Path, cells: pl.DataFrame, layout: Layout) -> list[int]:
     at = max(at for at, cell in enumerate(layout.first) if plain(cell))
-    spelt = pl.col(layout.names[at]).str.to_lowercase().str.replace_all(r"[\W_]+", "_")
-    likely = cells.filter(spelt.str.strip_chars("_") == plain(layout.first[at]))
+    spellings = cells[layout.names[at]].unique()
+    spelt = spellings.str.to_lowercase().str.replace_all(r"[\W_]+", "_").str.strip_chars("_")
+    alike = spellings.filter(spelt == plain(layout.first[at]))
+    likely = cells.filter(pl.col(layout.names[at]).is_in(alike.implode()))
     expected = sorted(map(plain, layout.first))
     lines = []
     for line, *row in likely.iter_rows():

@@ -6,11 +6,12 @@ from typing import Any
 import polars as pl
 
 from netrep import classes
-from netrep.delimited import LINE, find_layout, plain, read_cells
+from netrep.delimited import find_layout, plain, read_cells
 from netrep.errors import NetrepError, some
 from netrep.records import read_record
 
 USUAL_NAMES = ["label", "class"]
+BATCH = 1 << 20  # packets
 
 
 def by_folder(out: Path, flows: str, folders: dict[str, str]) -> dict[str, Any]:
@@ -31,18 +32,29 @@ def by_packet(
     out: Path, flows: str, files: dict[str, str], column: str | None, normal: list[str] | None
 ) -> dict[str, Any]:
     """One attack packet marks its flow; among several attacks, the most frequent does."""
-    frames = pl.read_parquet(Path(flows, "frames.parquet"), glob=False)
-    counts = []
-    for (capture,), packets in frames.partition_by("capture", as_dict=True).items():
-        labels = read_packet_labels(Path(files[capture]), column)
-        if len(labels) != len(packets):
+    frames, labels = pl.scan_parquet(Path(flows, "frames.parquet"), glob=False), []
+    sizes = frames.group_by("capture", maintain_order=True).len().collect(engine="streaming")
+    for capture, packets in sizes.iter_rows():
+        labels.append(read_packet_labels(Path(files[capture]), column))
+        if len(labels[-1]) != packets:
             raise NetrepError(
-                f"{files[capture]} has {len(labels):,} labels but {capture} has "
-                f"{len(packets):,} packets: list labels.files in the order of the captures, "
+                f"{files[capture]} has {len(labels[-1]):,} labels but {capture} has "
+                f"{packets:,} packets: list labels.files in the order of the captures, "
                 "with one row a packet."
             )
-        counts.append(packets.with_columns(label=labels).group_by(pl.all()).len())
-    counted = pl.concat(counts).with_columns(key=classes.key(pl.col("label")))
+    every = pl.concat(labels)
+    counted = (
+        pl.concat(
+            frames.slice(at, BATCH)
+            .collect()
+            .with_columns(label=every.slice(at, BATCH))
+            .group_by(pl.all())
+            .len()
+            for at in range(0, len(every), BATCH)
+        )
+        .cast({"label": pl.String})
+        .with_columns(key=classes.key(pl.col("label")))
+    )
     is_normal = pl.col("key").is_in(classes.normal_keys(counted["key"].unique(), normal))
     for capture in counted.filter(pl.col("key") == "", ~is_normal)["capture"].sort().head(1):
         raise NetrepError(
@@ -69,9 +81,15 @@ def read_packet_labels(path: Path, column: str | None) -> pl.Series:
             f"{path} has no column '{column or 'label'}': set labels.name to one of "
             f"{some(layout.first)}."
         )
-    cells = read_cells(path, layout, [layout.names[0], wanted]).drop(LINE)
-    if cells.columns[0] != wanted:  # a spreadsheet may have sorted the rows by something else
-        numbers = cells.to_series().cast(pl.Int64, strict=False)
-        if not numbers.has_nulls() and (numbers.sort().diff().drop_nulls() == 1).all():
-            cells = cells[numbers.arg_sort()]
-    return cells[wanted]
+    # Categories and numbers, since as text a packet would take several times the room.
+    numbers, labels = read_cells(
+        path,
+        layout,
+        pl.col(layout.names[0]).cast(pl.Int64, strict=False).alias("number"),
+        pl.col(wanted).cast(pl.Categorical).alias("label"),
+    )
+    # A spreadsheet may have sorted the rows by something else.
+    is_shuffled = layout.names[0] != wanted and not numbers.has_nulls() and not numbers.is_sorted()
+    if is_shuffled and (numbers.sort().diff().drop_nulls() == 1).all():
+        return labels[numbers.arg_sort()]
+    return labels

@@ -23,7 +23,14 @@ BATCH = 1 << 16  # rows
 def glimpse(source: Source) -> pl.DataFrame:
     """The first values of each column, which are enough to tell its role."""
     first = pl.all().drop_nulls().head(GLIMPSE).gather(pl.int_range(GLIMPSE), null_on_oob=True)
-    return _scan(source).select(first).collect()
+    table = _scan(source)
+    start = table.head(GLIMPSE).select(first).collect()
+    gappy = [column.name for column in start if column.has_nulls()]  # only those need all rows
+    return (
+        start.with_columns(table.select(cs.by_name(gappy)).select(first).collect())
+        if gappy
+        else start
+    )
 
 
 def read_answers(sources: list[Source], normal: list[str] | None) -> pl.DataFrame:
@@ -85,7 +92,10 @@ def with_payloads(
         yield flows.select(FEATURES)
         return
     for chosen, table in _batches(flows, sources, ["payload", *ADDRESSES]):
-        payloads = blank_addresses(table) if protocol == "strict" else table["payload"]
+        payloads = table["payload"]
+        if protocol == "strict":
+            rows = chosen["@addressed"].arg_true()
+            payloads = payloads.fill_null(b"").scatter(rows, blank_addresses(table[rows]))
         yield chosen.select(FEATURES).with_columns(payloads)
 
 
