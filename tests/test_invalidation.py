@@ -34,7 +34,6 @@ def project(here, monkeypatch):
 
 def forget_code():
     fingerprint.code_of.cache_clear()
-    fingerprint._parse.cache_clear()
 
 
 def config(methods=None, **changes):

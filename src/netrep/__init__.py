@@ -1,9 +1,11 @@
 """Finds which representation of network traffic, with which classifier, detects attacks best."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from netrep.api import Model, NetrepError, flows, init, metrics, run
+    from netrep.api import NetrepError, flows, init, metrics, run
+    from netrep.scoring.model import Model
 
 __all__ = ["Model", "NetrepError", "flows", "init", "metrics", "run"]
 
@@ -12,6 +14,4 @@ def __getattr__(name: str) -> Any:
     """On first use, so that the commands and jobs start without it."""
     if name not in __all__:
         raise AttributeError(f"module 'netrep' has no attribute '{name}'")
-    from netrep import api
-
-    return getattr(api, name)
+    return getattr(import_module("netrep.scoring.model" if name == "Model" else "netrep.api"), name)

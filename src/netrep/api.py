@@ -14,7 +14,6 @@ import yaml
 from netrep.config import Flows, load_config, user_config
 from netrep.errors import NetrepError as NetrepError
 from netrep.layout import CONFIG, STUDIES
-from netrep.scoring.model import Model as Model
 from netrep.settings import validate
 from netrep.sources import Paths, named_files
 

@@ -58,10 +58,18 @@ def code_of(*modules: str) -> dict[str, Any]:
     }
 
 
+def code_now(*modules: str) -> dict[str, Any]:
+    """From the files as they are now, in a process that may have seen them before."""
+    code_of.cache_clear()
+    _version.cache_clear()
+    return code_of(*modules)
+
+
 def is_network(entry: str) -> bool:
     """Whether a user's class derives from a network, read from its file without running it."""
     file, _, name = entry.rpartition(":")
-    nodes = list(ast.walk(_tree(Path(file).expanduser())))
+    path = Path(file).expanduser()
+    nodes = list(ast.walk(_tree(path, _read(path))))
     for node in nodes:
         if isinstance(node, ast.ImportFrom) and name in [a.asname or a.name for a in node.names]:
             real = next(a.name for a in node.names if name == (a.asname or a.name))
@@ -95,11 +103,16 @@ def _beside(file: str, module: str) -> list[str]:
     return [str(path) for path in paths if path.expanduser().is_file()]
 
 
-def _tree(path: Path) -> ast.Module:
+def _read(path: Path) -> bytes:
     try:
-        return ast.parse(path.read_bytes())
+        return path.read_bytes()
     except OSError as error:
         raise NetrepError(f"Cannot read {path} ({error.strerror}): correct `import`.") from None
+
+
+def _tree(path: Path, source: bytes) -> ast.Module:
+    try:
+        return ast.parse(source)
     except SyntaxError as error:
         raise NetrepError(f"{path}, line {error.lineno}: {error.msg}.") from None
 
@@ -110,10 +123,14 @@ def _source(module: str) -> Path | None:
     return next((p for p in (path / "__init__.py", Path(f"{path}.py")) if p.is_file()), None)
 
 
-@cache
 def _parse(path: Path) -> tuple[str, list[str]]:
+    return _parsed(path, _read(path))
+
+
+@cache
+def _parsed(path: Path, source: bytes) -> tuple[str, list[str]]:
     """Comments, docstrings and layout do not count."""
-    tree = _tree(path)
+    tree = _tree(path, source)
     imports: list[str] = []
     for node in ast.walk(tree):
         imports += _imported(node)

@@ -13,11 +13,14 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Lock
 from typing import Any
+
+from netrep.fingerprint import code_of
 
 # Libraries read these when they load, so each number of threads has a parent of its own.
 THREADS = """OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS POLARS_MAX_THREADS
@@ -78,10 +81,8 @@ def serve() -> None:
             caller.set_inheritable(False)
             with caller.makefile("rb") as request:
                 function, argument, modules = json.load(request)
-            for module in [function.partition(":")[0], *modules]:
-                if module.startswith(SHARED):
-                    with suppress(Exception):  # the fork meets it again, and reports it
-                        import_module(module)
+            with suppress(Exception):  # the fork meets it again, and reports it
+                _prepare(function.partition(":")[0], *modules)
             gc.freeze()
             with suppress(ChildProcessError):
                 while os.waitpid(-1, os.WNOHANG)[0]:
@@ -89,6 +90,17 @@ def serve() -> None:
             if not os.fork():
                 requests.close()
                 return _work(caller, function, argument)
+
+
+@cache
+def _prepare(*modules: str) -> None:
+    """What every fork would do again."""
+    for module in modules:
+        if module.startswith(SHARED):
+            import_module(module)
+    code_of(*modules[1:])  # a job checks its code, and then parses only what has changed
+    if numba := sys.modules.get("numba"):
+        numba.njit(lambda: 0)()  # the first call loads most of it
 
 
 def _leave() -> None:
