@@ -2,13 +2,16 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test benchmark lint install
 
 demo: install
 	$(BIN)/netrep run demo --cores $(CORES)
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+benchmark: install
+	$(BIN)/python benchmarks $(PARTS)
 
 lint: install
 	$(BIN)/ruff check

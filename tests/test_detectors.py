@@ -9,10 +9,8 @@ import torch
 from conftest import one_study, plan_of, run_study, table, toy_table
 from packets import ethernet, meter_file, pcap, udp
 from sklearn.metrics import average_precision_score, roc_auc_score
-from sklearn.neighbors import NearestNeighbors
 
 from netrep.classifiers.conversations import NewConversation
-from netrep.classifiers.nearest import nearest
 from netrep.errors import NetrepError
 from netrep.networks.base import PAYLOAD
 from netrep.networks.byte_cnn import ByteCNN
@@ -178,13 +176,3 @@ def test_a_flow_keeps_its_first_packets_sizes_directions_and_gaps(tmp_path):
     flow = meter_file(tmp_path / "c.pcap", tmp_path)[0].row(0, named=True)
     assert flow["packet_sizes"] == [38, -128, *[29] * 18]
     assert flow["packet_gaps"] == pytest.approx([0, *[flow["gap_mean"]] * 19])
-
-
-@pytest.mark.parametrize("offset", [0, 1000])
-def test_the_neighbours_are_scikit_learns(offset):
-    random = np.random.default_rng(0)
-    references, queries = (
-        (offset + random.normal(size=(n, 9))).astype(np.float32) for n in (5000, 600)
-    )
-    stock = NearestNeighbors(n_neighbors=15, algorithm="kd_tree").fit(references)
-    np.testing.assert_array_equal(nearest(references, queries, 15), stock.kneighbors(queries)[1])

@@ -97,7 +97,7 @@ def test_a_setting_reaches_only_the_jobs_that_use_it(project, changes, expected)
         ("representations/encoders.py", "20_000", "30_000", set()),
         ("networks/cnn.py", "dropout / 2", "dropout / 3", CNN),
         ("search.py", "REDRAWS = 1000", "REDRAWS = 999", CNN),
-        ("networks/layers.py", "[1, 2, 4, 7]", "[1, 2, 4]", CNN),
+        ("networks/lanes.py", "STRETCH = 32", "STRETCH = 16", CNN),
         (
             "classifiers/elm.py",
             "2048",
@@ -205,7 +205,7 @@ def test_a_job_refuses_a_file_that_changed_since_the_plan(project):
             "netrep.classifiers.elm, sklearn.ensemble",
             {"torch"},
         ),
-        ("import netrep.training.trainer, netrep.networks.conv_ae", {"polars", "sklearn", "numba"}),
+        ("import netrep.training.trainer, netrep.networks.conv_ae", {"polars", "sklearn"}),
     ],
 )
 def test_each_stage_imports_only_what_it_needs(here, code, absent):

@@ -94,5 +94,7 @@ class NetworkEstimator(BaseEstimator):
 
     def _trained(self) -> Network:
         network = self._build()
-        network.load_state_dict({name: torch.tensor(w) for name, w in self.weights_.items()})
+        # By their order, so that a stored model outlasts a regrouping of the layers.
+        weights = zip(network.state_dict(), map(torch.tensor, self.weights_.values()), strict=True)
+        network.load_state_dict(dict(weights))
         return network
