@@ -46,7 +46,8 @@ def compare(title: str, table: pl.DataFrame) -> None:
     totals = np.zeros(2)
     for name in TWELVE:
         ours(name, X[:300], y[:300], scored[:10])  # loads its code, as the imports did the stock's
-        (a, theirs), (b, mine) = (timed(side, name, X, y, scored) for side in (stock.scores, ours))
+        a, (theirs, _) = timed(stock.scores, name, X, y, scored)
+        b, mine = timed(ours, name, X, y, scored)
         aucs = (f"{roc_auc_score(attack[held_out], scores):.4f}" for scores in (theirs, mine))
         row(f"`{name}`", a, b, a / b, *aucs)
         totals += a, b

@@ -34,6 +34,7 @@ def project(here, monkeypatch):
 
 def forget_code():
     fingerprint.code_of.cache_clear()
+    fingerprint._first_seen.cache_clear()
 
 
 def config(methods=None, **changes):
@@ -190,6 +191,20 @@ def test_a_job_refuses_a_file_that_changed_since_the_plan(project):
     with pytest.raises(NetrepError, match="changed during the run"):
         jobs.run(job)
     assert not list(Path("results/flows").iterdir())
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_a_job_refuses_code_that_changed_even_if_only_while_it_was_imported(project, is_undone):
+    forget_code()
+    job = next(iter(plan_of(config())[0].jobs.values()))
+    source = Path("src/capture/tracker.py")
+    source.write_text((planned_text := source.read_text()) + "x = 1\n")
+    if is_undone:
+        forget_code()
+        fingerprint.code_of(*job.modules)  # as the process does that the job is a fork of
+        source.write_text(planned_text)
+    with pytest.raises(NetrepError, match="Its code or a library changed"):
+        jobs.run(job)
 
 
 @pytest.mark.parametrize(

@@ -48,8 +48,8 @@ STOCK = {
 
 
 def scores(name, X, y, scored):
-    """Above 0, a row is called an attack."""
+    """And the score above which a row is called an attack."""
     model = STOCK[name].fit(X.astype(np.float64), y)
     if hasattr(model, "predict_proba"):
-        return model.predict_proba(scored.astype(np.float64))[:, 1] - 0.5
-    return model.decision_function(scored.astype(np.float64))
+        return model.predict_proba(scored.astype(np.float64))[:, 1], 0.5
+    return model.decision_function(scored.astype(np.float64)), 0

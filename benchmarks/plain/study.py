@@ -65,12 +65,12 @@ def learned(name, payloads, y, train, validation, epochs):
 
 def classify(name, X, y, train, validation, test):
     with threadpool_limits(1):
-        scores = classifiers.scores(name, X[train], y[train], X[np.r_[validation, test]])
+        scores, cut = classifiers.scores(name, X[train], y[train], X[np.r_[validation, test]])
     known, tested = np.split(scores, [len(validation)])
     return {
-        "validation_score": metrics.f1_score(y[validation], known > 0, average="macro"),
-        "accuracy": metrics.accuracy_score(y[test], tested > 0),
-        "macro_f1": metrics.f1_score(y[test], tested > 0, average="macro"),
+        "validation_score": metrics.f1_score(y[validation], known > cut, average="macro"),
+        "accuracy": metrics.accuracy_score(y[test], tested > cut),
+        "macro_f1": metrics.f1_score(y[test], tested > cut, average="macro"),
         "roc_auc": metrics.roc_auc_score(y[test], tested),
         "average_precision": metrics.average_precision_score(y[test], tested),
     }

@@ -8,7 +8,7 @@ import ast
 import hashlib
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -29,6 +29,7 @@ DISTRIBUTIONS = {
 }
 # Under --sdm conda, jobs run with these versions and not with the installed ones.
 PINNED: dict[str, str] = {}
+Parsed = tuple[str, list[str]]  # a file's hash, and its imports
 
 
 def digest(value: Any) -> str:
@@ -37,32 +38,38 @@ def digest(value: Any) -> str:
 
 @cache
 def code_of(*modules: str) -> dict[str, Any]:
-    """The hash of these modules and all of ours that they import, and their libraries' versions."""
+    """The hash of these modules and all of ours that they import, and their libraries' versions.
+
+    Each file counts as this process first saw it, and so as it was imported.
+    """
+    return _code(modules, _first_seen, _version)
+
+
+def code_now(*modules: str) -> dict[str, Any]:
+    return _code(modules, _parse, _version.__wrapped__)
+
+
+def _code(
+    modules: Sequence[str], parse: Callable[[Path], Parsed], version: Callable[[str], str]
+) -> dict[str, Any]:
     hashes, libraries, waiting = {}, set[str](), list(modules)
     while waiting:
         module = waiting.pop()
         top = module.partition(".")[0]
         if is_file(module):
             if module not in hashes:
-                hashes[module], imports = _parse(Path(module).expanduser())
+                hashes[module], imports = parse(Path(module).expanduser())
                 waiting += (name for one in imports for name in _beside(module, one) or [one])
         elif top != "netrep":
             if top not in sys.stdlib_module_names:
                 libraries.update(DISTRIBUTIONS.get(top, (top,)))
         elif module not in hashes and module not in SILENT and (path := _source(module)):
-            hashes[module], imports = _parse(path)
+            hashes[module], imports = parse(path)
             waiting += imports
     return {
         "code": digest(hashes),
-        "versions": {name: _version(name) for name in sorted(libraries)},
+        "versions": {name: version(name) for name in sorted(libraries)},
     }
-
-
-def code_now(*modules: str) -> dict[str, Any]:
-    """From the files as they are now, in a process that may have seen them before."""
-    code_of.cache_clear()
-    _version.cache_clear()
-    return code_of(*modules)
 
 
 def is_network(entry: str) -> bool:
@@ -123,12 +130,17 @@ def _source(module: str) -> Path | None:
     return next((p for p in (path / "__init__.py", Path(f"{path}.py")) if p.is_file()), None)
 
 
-def _parse(path: Path) -> tuple[str, list[str]]:
+@cache
+def _first_seen(path: Path) -> Parsed:
+    return _parse(path)
+
+
+def _parse(path: Path) -> Parsed:
     return _parsed(path, _read(path))
 
 
 @cache
-def _parsed(path: Path, source: bytes) -> tuple[str, list[str]]:
+def _parsed(path: Path, source: bytes) -> Parsed:
     """Comments, docstrings and layout do not count."""
     tree = _tree(path, source)
     imports: list[str] = []

@@ -98,7 +98,7 @@ def _prepare(*modules: str) -> None:
     for module in modules:
         if module.startswith(SHARED):
             import_module(module)
-    code_of(*modules[1:])  # a job checks its code, and then parses only what has changed
+    code_of(*modules[1:])  # so that a job can tell if what was imported is what was planned
     if numba := sys.modules.get("numba"):
         numba.njit(lambda: 0)()  # the first call loads most of it
 

@@ -20,7 +20,7 @@ from filelock import FileLock
 
 from netrep.errors import NetrepError
 from netrep.files import atomic, remove, remove_drafts, write_json
-from netrep.fingerprint import code_now
+from netrep.fingerprint import code_now, code_of
 from netrep.layout import CHECKSUMS, log_of
 from netrep.progress import log
 from netrep.records import FORMAT, RECORD, is_finished, read_record
@@ -145,7 +145,7 @@ def failure(folder: str) -> str | None:
 
 def _check_unchanged(job: Job) -> None:
     """Days may pass between the plan and the job, and the folder's name must stay true."""
-    if code_now(*job.modules) != job.code:
+    if not code_of(*job.modules) == code_now(*job.modules) == job.code:
         raise NetrepError("Its code or a library changed during the run: start the run again.")
     for file, checksum in Checksums(CHECKSUMS).of(list(job.inputs)).items():
         if checksum != job.inputs[file]:

@@ -15,6 +15,7 @@ LANES = 16
 PART = 8  # lanes that fit one register
 TILE = 256  # values of a group that stay in the nearest cache
 Block = tuple[int, ...]  # its length, which the compiler knows, is the maps summed at a time
+ONE: Block = (0,)
 
 
 class Products(NamedTuple):
@@ -43,7 +44,7 @@ def convolve(
                     first, sums = pixels[pixel, 0], _spread(bias, m, block, LANES)
                     for term in range(len(mine)):
                         (inputs,) = _load(
-                            values, (first + mine[term, 0]) * LANES, (0,), LANES, LANES
+                            values, (first + mine[term, 0]) * LANES, ONE, LANES, LANES
                         )
                         weights = _spread(weight, mine[term, 1] * maps + m, block, LANES)
                         sums = _add_products(sums, inputs, weights)
@@ -76,10 +77,10 @@ def correlate(
                                     slopes, (mine[pixel, 1] + m) * LANES + lane, block, PART, LANES
                                 )
                                 at = mine[pixel, 0] * LANES + lane
-                                a = _add_products(a, _load(values, at + i, (0,), PART, PART)[0], by)
-                                b = _add_products(b, _load(values, at + j, (0,), PART, PART)[0], by)
-                                c = _add_products(c, _load(values, at + k, (0,), PART, PART)[0], by)
-                                d = _add_products(d, _load(values, at + n, (0,), PART, PART)[0], by)
+                                a = _add_products(a, _load(values, at + i, ONE, PART, PART)[0], by)
+                                b = _add_products(b, _load(values, at + j, ONE, PART, PART)[0], by)
+                                c = _add_products(c, _load(values, at + k, ONE, PART, PART)[0], by)
+                                d = _add_products(d, _load(values, at + n, ONE, PART, PART)[0], by)
                         _store(totals, (t[0, 1] * maps + m) * PART, a)
                         _store(totals, (t[1, 1] * maps + m) * PART, b)
                         _store(totals, (t[2, 1] * maps + m) * PART, c)
@@ -96,15 +97,15 @@ def pool(x: np.ndarray, size: int, out: np.ndarray, places: np.ndarray) -> None:
         to = ((group * out.shape[1] + row) * out.shape[2] + column) * channels
         for at in range(0, channels, LANES):
             (best,), (where,) = (
-                _load(x, corner + at, (0,), LANES, LANES),
-                _spread(counting, 0, (0,), LANES),
+                _load(x, corner + at, ONE, LANES, LANES),
+                _spread(counting, 0, ONE, LANES),
             )
             for down in range(size):
                 for across in range(size):
                     (values,) = _load(
-                        x, corner + (down * width + across) * channels + at, (0,), LANES, LANES
+                        x, corner + (down * width + across) * channels + at, ONE, LANES, LANES
                     )
-                    (place,) = _spread(counting, down * size + across, (0,), LANES)
+                    (place,) = _spread(counting, down * size + across, ONE, LANES)
                     where = _choose(values, ">", best, place, where)
                     best = _choose(values, ">", best, values, best)
             _store(out, to + at, (best,))
@@ -115,16 +116,16 @@ def pool(x: np.ndarray, size: int, out: np.ndarray, places: np.ndarray) -> None:
 def unpool(gradient: np.ndarray, size: int, places: np.ndarray, out: np.ndarray) -> None:
     _, height, width, channels = out.shape
     counting = np.arange(size * size).astype(out.dtype)
-    (zeros,) = _spread(counting, 0, (0,), LANES)
+    (zeros,) = _spread(counting, 0, ONE, LANES)
     for group, row, column in np.ndindex(gradient.shape[:3]):
         corner = ((group * height + row * size) * width + column * size) * channels
         start = ((group * gradient.shape[1] + row) * gradient.shape[2] + column) * channels
         for down in range(size):
             for across in range(size):
-                (place,) = _spread(counting, down * size + across, (0,), LANES)
+                (place,) = _spread(counting, down * size + across, ONE, LANES)
                 for at in range(0, channels, LANES):
-                    (slopes,) = _load(gradient, start + at, (0,), LANES, LANES)
-                    (where,) = _load(places, start + at, (0,), LANES, LANES)
+                    (slopes,) = _load(gradient, start + at, ONE, LANES, LANES)
+                    (where,) = _load(places, start + at, ONE, LANES, LANES)
                     to = corner + (down * width + across) * channels + at
                     _store(out, to, (_choose(where, "==", place, slopes, zeros),))
 
