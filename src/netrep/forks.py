@@ -27,6 +27,8 @@ THREADS = """OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS POLARS_MAX_THR
     NUMBA_NUM_THREADS LOKY_MAX_CPU_COUNT""".split()
 # A user's modules may do anything on import, such as start threads, which a fork would lack.
 SHARED = ("netrep.", "sklearn.")
+# glibc would hand each batch's memory back to the system, and then fault it in again.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 DONE = b"1"
 
 
@@ -62,7 +64,7 @@ class Forks:
             # A conda environment has the libraries alone.
             start = "import sys; sys.path.append(sys.argv[1]); import netrep.forks as f; f.serve()"
             command = [python, "-P", "-c", start, str(Path(__file__).parents[1])]
-            environment = os.environ | dict.fromkeys(THREADS, str(threads))
+            environment = ALLOCATOR | os.environ | dict.fromkeys(THREADS, str(threads))
             with theirs:
                 process = subprocess.Popen(command, stdin=theirs.fileno(), env=environment)
             self.parents[key] = process, ours

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
-from netrep.networks.pictures import Pictures, Stem, pooled
+from netrep.networks.pictures import Pictures, pooled, stem
 
 
 class CNN(PayloadNetwork):
@@ -30,7 +30,7 @@ class CNN(PayloadNetwork):
         # reach the code: 38 x 38 in the paper. The rest is not computed.
         self.seen = reach + (side - 1) * stride
         self.body = nn.Sequential(
-            Pictures((Stem if shape == PAYLOAD else nn.Sequential)(*layers[:2]), layers[2]),
+            Pictures(stem(shape, *layers[:3])),
             Pictures(nn.Dropout(dropout / 2), layers[3]),
             nn.Flatten(),
             nn.Dropout(dropout),

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from netrep.errors import NetrepError
 from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
-from netrep.networks.pictures import Convolution, Doubling, Pictures, Stem, pooled
+from netrep.networks.pictures import Convolution, Doubling, Pictures, pooled, stem
 
 
 class ConvAE(PayloadNetwork):
@@ -27,11 +27,7 @@ class ConvAE(PayloadNetwork):
         down = partial(pooled, kernel=kernel, padding=kernel // 2, activation=activation)
         first = down(shape.channels, 8, padding=kernel // 2 - is_payload)  # 50 becomes 48
         self.body = nn.Sequential(
-            Pictures(
-                (Stem if is_payload else nn.Sequential)(first, down(8, 16)),
-                down(16, 16),
-                down(16, 16, pool=last_pool),
-            ),
+            Pictures(stem(shape, first, down(8, 16), down(16, 16)), down(16, 16, pool=last_pool)),
             nn.Flatten(),
             nn.Linear(16 * side**2, CODE),
         )

@@ -55,14 +55,25 @@ def convolve(
 def correlate(
     x: np.ndarray, gradient: np.ndarray, plan: Any, block: Block, sums: np.ndarray
 ) -> None:
-    """Adds the weights' gradient to `sums`, of (thread, row of weights, map, PART)."""
-    terms, pixels, runs, (threads, _, maps, _) = plan.terms, plan.pixels, plan.runs, sums.shape
+    """Adds the weights' gradient to `sums`, of (thread, row of weights, map, PART). After the spare
+    row comes the bias's.
+    """
+    terms, pixels, runs, (threads, rows, maps, _) = plan.terms, plan.pixels, plan.runs, sums.shape
+    one = np.ones(1, x.dtype)
     for thread in prange(threads):
         totals = sums[thread]
         for group in range(thread, len(x), threads):
             values, slopes = x[group], gradient[group]
             for run in range(len(runs)):
                 mine = pixels[runs[run, 2] : runs[run, 3]]
+                for m in range(0, maps, len(block)):
+                    a = _load(totals, ((rows - 1) * maps + m) * PART, block, PART, PART)
+                    for pixel in range(len(mine)):
+                        for lane in range(0, LANES, PART):
+                            at = (mine[pixel, 1] + m) * LANES + lane
+                            by = _load(slopes, at, block, PART, LANES)
+                            a = _add_products(a, _spread(one, 0, ONE, PART)[0], by)
+                    _store(totals, ((rows - 1) * maps + m) * PART, a)
                 for term in range(runs[run, 0], runs[run, 1], 4):
                     t = terms[term : term + 4]
                     i, j, k, n = t[0, 0] * LANES, t[1, 0] * LANES, t[2, 0] * LANES, t[3, 0] * LANES
@@ -73,9 +84,8 @@ def correlate(
                         d = _load(totals, (t[3, 1] * maps + m) * PART, block, PART, PART)
                         for pixel in range(len(mine)):
                             for lane in range(0, LANES, PART):
-                                by = _load(
-                                    slopes, (mine[pixel, 1] + m) * LANES + lane, block, PART, LANES
-                                )
+                                at = (mine[pixel, 1] + m) * LANES + lane
+                                by = _load(slopes, at, block, PART, LANES)
                                 at = mine[pixel, 0] * LANES + lane
                                 a = _add_products(a, _load(values, at + i, ONE, PART, PART)[0], by)
                                 b = _add_products(b, _load(values, at + j, ONE, PART, PART)[0], by)

@@ -109,16 +109,15 @@ class Convolve(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> Any:
         (x, weight), geometry = context.saved_tensors, context.geometry
         taps, inputs, maps = weight.shape
-        slopes, plan = _groups(gradient), _products(geometry, inputs, maps)
-        sums = x.new_zeros(numba.get_num_threads(), taps * inputs + 1, maps, PART)
-        kernels.correlate(_groups(x), slopes, plan, _block(maps, 3, 2), sums.numpy())
+        plan = _products(geometry, inputs, maps)
+        sums = x.new_zeros(numba.get_num_threads(), taps * inputs + 2, maps, PART)
+        kernels.correlate(_groups(x), _groups(gradient), plan, _block(maps, 3, 2), sums.numpy())
         of_x = None
         if context.needs_input_grad[0]:
             reverse = geometry._replace(is_transposed=not geometry.is_transposed)
             of_x = _convolve(gradient, weight.transpose(1, 2), x.new_zeros(inputs), reverse)
-        by_pixel = torch.from_numpy(slopes).view(-1, maps * LANES)
-        of_bias = (x.new_ones(len(by_pixel)) @ by_pixel).view(maps, LANES).sum(1)
-        return of_x, sums[:, :-1].sum((0, 3)).view_as(weight), of_bias, None
+        totals = sums.sum(0) @ x.new_ones(PART)
+        return of_x, totals[:-2].view_as(weight), totals[-1], None
 
 
 def _convolve(x: Tensor, weight: Tensor, bias: Tensor, geometry: Geometry) -> Tensor:

@@ -1,10 +1,12 @@
 """The layers of the payload networks. They give the stock layers' numbers, on a CPU in lanes."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
 from netrep.networks import kernels, lanes
-from netrep.networks.base import ACTIVATIONS
+from netrep.networks.base import ACTIVATIONS, PAYLOAD, Shape
 from netrep.networks.lanes import Geometry
 
 
@@ -92,7 +94,7 @@ def pooled(
 
 
 class Stem(nn.Sequential):
-    """A payload's first two `pooled` layers, skipping its padding.
+    """A payload's first `pooled` layers, skipping its padding.
 
     Below a picture's last byte all output rows are alike, but for those at the lower edge. So the
     picture is shortened until one such row is left, and that row is repeated.
@@ -101,20 +103,28 @@ class Stem(nn.Sequential):
     def forward(self, pictures: Tensor) -> Tensor:
         if not pictures.is_cpu:  # there, grouping costs more than it saves
             return super().forward(pictures)
-        first, second = (layer for layer in self.modules() if isinstance(layer, Convolution))
-        height = pictures.shape[2]
-        for layer in first, second:
-            height = (height + 2 * int(layer.padding[0]) - layer.kernel_size[0] + 1) // 2
-        # An output row stands for 4 input rows, and sees so many more above and below them.
-        margin = int(first.padding[0]) + 2 * int(second.padding[0])
+        # An output row stands for `stride` input rows, and sees a margin above and below them.
+        height, stride, margin = pictures.shape[2], 1, 0
+        for layer in self.modules():
+            if isinstance(layer, Convolution):
+                height += 2 * int(layer.padding[0]) - layer.kernel_size[0] + 1
+                margin += stride * int(layer.padding[0])
+            elif isinstance(layer, Pool):
+                height, stride = height // layer.kernel_size, stride * layer.kernel_size
         is_filled = pictures.permute(0, 2, 3, 1).flatten(2).amax(2) > 0
         filled = (is_filled * torch.arange(1, pictures.shape[2] + 1)).amax(1)
-        reached, counts = ((filled + margin + 3) // 4).unique_consecutive(return_counts=True)
+        reached, counts = (-(-(filled + margin) // stride)).unique_consecutive(return_counts=True)
         parts = []
         for rows, groups in zip(reached.tolist(), pictures.split(counts.tolist()), strict=True):
-            spared = max(0, height - rows - 1 - (margin + 3) // 4)
-            short = super().forward(groups[:, :, : pictures.shape[2] - 4 * spared])
+            spared = max(0, height - rows - 1 - math.ceil(margin / stride))
+            short = super().forward(groups[:, :, : pictures.shape[2] - stride * spared])
             steps = torch.arange(height)
             which = steps - (steps - rows).clamp(0, spared)
             parts.append(short.permute(0, 2, 3, 1).index_select(1, which))
         return torch.cat(parts).permute(0, 3, 1, 2)
+
+
+def stem(shape: Shape, first: nn.Module, second: nn.Module, third: nn.Module) -> nn.Module:
+    """The third layer's rows are coarse, so the first two can skip more."""
+    kind = Stem if shape == PAYLOAD else nn.Sequential
+    return kind(kind(first, second), third)

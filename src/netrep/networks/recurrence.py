@@ -36,7 +36,9 @@ class Steps(torch.autograd.Function):
         cells[0] = states[0] = 0
         bias = bias_in + bias_hidden
         for step, done in enumerate(ended):
-            torch.addmm(bias, states[step], weight_hidden.T, out=gates[step])
+            gates[step] = bias
+            if step:
+                gates[step].addmm_(states[step], weight_hidden.T)
             gates[step, done:].addmm_(steps[done:, step], weight_in.T)
             _advance(
                 *(t.numpy() for t in (gates[step], cells[step], cells[step + 1], states[step + 1]))
@@ -48,10 +50,8 @@ class Steps(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Any:
         steps, weight_hidden, gates, cells, states = context.saved_tensors
-        of_in, of_hidden = (
-            steps.new_zeros(gates.shape[2], steps.shape[2]),
-            torch.zeros_like(weight_hidden),
-        )
+        of_in = steps.new_zeros(gates.shape[2], steps.shape[2])
+        of_hidden = torch.zeros_like(weight_hidden)
         of_gates, of_cell = torch.empty_like(gates[0]), torch.zeros_like(cells[0])
         of_state, of_bias = gradient[-1].contiguous(), steps.new_zeros(gates.shape[2])
         for step, done in reversed(list(enumerate(context.ended))):
