@@ -15,30 +15,18 @@ EPOCHS = 10
 
 
 def main(bench: Bench) -> None:
-    capture = traffic.mixed(bench.folder / "mixed", bench.size(20_000))
-    inputs = {
-        "`dad-mqtt`": (bench.real("dad-mqtt/*.pcap"), bench.real("dad-mqtt/*_labels.csv")),
-        "Synthetic": ([capture], [capture.with_name("labels.csv")]),
-    }
+    name, folder = "`dad-mqtt`", bench.folder
+    captures, labels = bench.real("dad-mqtt/*.pcap"), bench.real("dad-mqtt/*_labels.csv")
+    if not captures:
+        capture = traffic.mixed(folder / "mixed", bench.size(20_000))
+        name, captures, labels = "Synthetic", [capture], [capture.with_name("labels.csv")]
     study = {"datasets": "own", "representations": REPRESENTATIONS, "classifiers": TWELVE}
     study |= {"epochs": EPOCHS, "trials": 0, "split": {"by": "random"}}
     methods = {n: {"base": n, "params": {"patience": EPOCHS}} for n in REPRESENTATIONS[1:]}
+    config = {"datasets": {"own": labelled(captures, labels)}, "studies": {"s": study}}
+    ours = run_config(folder, config | {"methods": methods})
+    flows = pl.read_csv(folder / "results/studies/s/metrics.csv")["n_train"].max()
+    files = chain(*zip(captures, labels, strict=True))
+    plain = measure("-m", "plain.study", EPOCHS, *files, cwd=folder)
     header("Input", "Training flows", "Baseline, seconds", "GB", "netrep, seconds", "GB", "Ratio")
-    for name, (captures, labels) in inputs.items():
-        if not captures:
-            continue
-        folder = bench.folder / name.strip("`")
-        config = {"datasets": {"own": labelled(captures, labels)}, "studies": {"s": study}}
-        ours = run_config(folder, config | {"methods": methods})
-        flows = pl.read_csv(folder / "results/studies/s/metrics.csv")["n_train"].max()
-        files = chain(*zip(captures, labels, strict=True))
-        plain = measure("-m", "plain.study", EPOCHS, *files, cwd=folder)
-        row(
-            name,
-            flows,
-            plain.seconds,
-            plain.gb,
-            ours.seconds,
-            ours.gb,
-            plain.seconds / ours.seconds,
-        )
+    row(name, flows, plain.seconds, plain.gb, ours.seconds, ours.gb, plain.seconds / ours.seconds)

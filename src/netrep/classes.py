@@ -24,6 +24,12 @@ def keys(labels: Iterable[str]) -> list[str]:
     return frame.select(key(pl.col("label"))).to_series().to_list()
 
 
+def keyed(labels: pl.Series) -> pl.Series:
+    """Each one's key, worked out once a spelling: those are few, where the rows are many."""
+    spellings = (labels := labels.fill_null("")).unique()
+    return labels.replace(spellings, keys(spellings))
+
+
 def normal_keys(found: Iterable[str], configured: list[str] | None) -> list[str]:
     """The `normal` setting; without it, the classes whose names leave no doubt."""
     if configured is not None:

@@ -1,7 +1,6 @@
 """Captures to a flow table, streaming."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from netrep.capture.features import flow_table
 from netrep.capture.tracker import Finished, Tracker
 from netrep.parquet import Writer
 from netrep.progress import Progress, log
+from netrep.threads import ahead
 
 Summaries = dict[str, dict[str, Any]]  # by capture: what became of every packet
 BATCH = 1 << 14  # flows in a table, at least
@@ -45,7 +45,7 @@ def meter(
     def ended() -> Iterator[Finished]:
         for done, file in enumerate(captures, 1):
             capture, reasons = Capture(Path(file)), np.zeros(len(links.REASONS), np.int64)
-            for pcap, placed, packets, native in _ahead(map(_decoded, capture)):
+            for pcap, placed, packets, native in ahead(map(_decoded, capture)):
                 first = before[-1] + int(reasons.sum()) + 1
                 names, finished = tracker.add(pcap, packets, native, first)
                 flows = np.zeros(len(placed), np.int64)
@@ -94,16 +94,6 @@ def _decoded(chunk: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, ...]:
     data, frames = chunk
     pcap, placed = links.to_ethernet(data, frames)
     return pcap, placed, *engine.decode(pcap, placed, np.ascontiguousarray(frames["time"]))
-
-
-def _ahead(items: Iterator[Any]) -> Iterator[Any]:
-    """Another thread makes the next one while the caller works on this one."""
-    with ThreadPoolExecutor(1) as thread:
-        item = next(items, None)
-        while item is not None:
-            coming = thread.submit(next, items, None)
-            yield item
-            item = coming.result()
 
 
 def _gathered(parts: Iterator[Finished]) -> Iterator[Finished]:

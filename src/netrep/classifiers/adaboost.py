@@ -7,6 +7,7 @@ from numba import njit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import AdaBoostClassifier
 
+AHEAD = 1024
 EQUAL = np.float32(1e-7)  # values so close are not parted, as in scikit-learn's trees
 
 
@@ -17,7 +18,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.classes_, y = np.unique(y, return_inverse=True)
-        order = np.argsort(X.T, axis=1).astype(np.int32)
+        order = np.argsort(X.T, axis=1, kind="stable").astype(np.int32)
         shared = [order, np.take_along_axis(X.T, order, 1)]
         self.model_ = AdaBoostClassifier(Stump(shared), **self.get_params()).fit(X, y)
         shared.clear()
@@ -57,11 +58,15 @@ def _best_cut(
 ) -> tuple[int, float, np.ndarray]:
     """By Gini's impurity. Also each class's weight below the cut."""
     best, found = 0.0, (0, np.inf, totals)
+    rows, ahead = np.column_stack((y.astype(np.float64), weights)), np.empty((AHEAD, 2))
     for column in range(len(order)):
         below = np.zeros_like(totals)
         for at in range(len(y) - 1):
-            row, value, following = order[column, at], values[column, at], values[column, at + 1]
-            below[y[row]] += weights[row]
+            if at % AHEAD == 0:  # in a loop of their own, many rows are fetched at a time
+                for place, row in enumerate(order[column, at : at + AHEAD]):
+                    ahead[place, 0], ahead[place, 1] = rows[row, 0], rows[row, 1]
+            below[int(ahead[at % AHEAD, 0])] += ahead[at % AHEAD, 1]
+            value, following = values[column, at], values[column, at + 1]
             if following <= value + EQUAL:
                 continue
             left = right = left_squares = right_squares = 0.0

@@ -15,9 +15,7 @@ def with_classes(
     """Adds `attack` and `label`. The latter is the family, unless `label` asks for 'attack'."""
     if label is None:
         return table.drop("attack", "label", strict=False)
-    table = table.with_columns(attack=name.fill_null(""))
-    spellings = table["attack"].unique()  # few, where the rows are many
-    table = table.with_columns(pl.col("attack").replace(spellings, classes.keys(spellings)))
+    table = table.with_columns(attack=classes.keyed(table.select(name).to_series()))
     table = table.with_columns(label=pl.col("attack").replace_strict(families, default=None))
     for line, attack in table[[LINE, "attack"]].filter(table["label"].is_null()).iter_rows():
         raise NetrepError(

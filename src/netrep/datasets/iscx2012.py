@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError, XMLPullParser
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 import polars as pl
 
@@ -72,32 +72,35 @@ def _xml(path: Path, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
 
 
 def _xml_rows(path: Path, skipped: Counter[str]) -> Iterator[list[str | None]]:
-    """A flow is any child of the root; its fields are optional and come in any order."""
-    parser: Any = XMLPullParser(["start", "end"])
-    depth = waiting = 0
+    """A flow's fields are optional and come in any order."""
     try:
-        with open_source(path) as stream:
-            while data := stream.read(1 << 16):
-                # With every & escaped, a stray one does no harm and no entity can expand.
-                parser.feed(data.translate(None, NOT_TEXT).replace(b"&", b"&amp;"))
-                waiting += len(data)
-                if waiting > LONGEST_FLOW or (not depth and b"<!ENTITY" in data):
-                    raise ParseError("it defines entities, or has a flow of more than 16 MB")
-                for event, element in parser.read_events():
-                    depth += 1 if event == "start" else -1
-                    if event == "start" and depth == 1:
-                        root = element
-                    elif event == "end" and depth == 1:
-                        fields = {child.tag.lower(): child.text for child in element}
-                        root.clear()
-                        waiting = 0
-                        if fields.keys() & FIELDS:
-                            yield [fields.get(name) for name in FIELDS]
-                        else:
-                            skipped["element that is no flow"] += 1
-        parser.close()
+        for element in _elements(path):
+            fields = {child.tag.lower(): child.text for child in element}
+            if fields.keys().isdisjoint(FIELDS):
+                skipped["element that is no flow"] += 1
+            else:
+                yield list(map(fields.get, FIELDS))
     except (ParseError, LookupError, ValueError) as error:
         raise NetrepError(f"{path} is not whole XML of flows ({error}): get it again.") from None
+
+
+def _elements(path: Path) -> Iterator[Element]:
+    """The root's children, taken from the tree as it grows: an event for each tag is slow."""
+    builder = TreeBuilder()
+    above, parser, waiting = builder.start("above", {}), XMLParser(target=builder), 0
+    with open_source(path) as stream:
+        while data := stream.read(1 << 16):
+            waiting += len(data)
+            if waiting > LONGEST_FLOW or (not len(above) and b"<!ENTITY" in data):
+                raise ParseError("it defines entities, or has a flow of more than 16 MB")
+            # With every & escaped, a stray one does no harm and no entity can expand.
+            parser.feed(data.translate(None, NOT_TEXT).replace(b"&", b"&amp;"))
+            if len(above) and len(above[0]) > 1:  # the last one may be unfinished
+                yield from above[0][:-1]
+                del above[0][:-1]
+                waiting = 0
+    parser.close()
+    yield from above[0]
 
 
 def _flows(path: Path, cells: pl.DataFrame) -> pl.DataFrame:

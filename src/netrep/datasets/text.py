@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -14,8 +13,8 @@ from netrep.datasets.numbers import dots_are_decimal, with_numbers
 from netrep.delimited import LINE, Layout, blocks, no_rows, parse, parse_text
 from netrep.parquet import Writer
 from netrep.progress import Progress
+from netrep.threads import ahead
 
-Item = TypeVar("Item")
 Finish = Callable[[pl.DataFrame], pl.DataFrame]
 
 
@@ -36,7 +35,7 @@ def convert(
         skipped = +Counter({"line above the table": layout.titles})
         try:
             typed = _typed_blocks(path, layout, set(text), decimal, skipped)
-            tables = map(finish, _ahead(typed))
+            tables = map(finish, ahead(typed))
             return {"rows": write_table(out, path, tables), "skipped": skipped}
         except _TurnedOutText as columns:
             text = [*text, *columns.args]
@@ -61,22 +60,13 @@ def write_table(out: Path, path: Path, tables: Iterable[pl.DataFrame]) -> int:
     return writer.rows
 
 
-def _ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Makes the next item while the caller works on this one, so that no core waits."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
-            yield item
-
-
 def _typed_blocks(
     path: Path, layout: Layout, text: set[str], decimal: str | None, skipped: Counter[str]
 ) -> Iterator[pl.DataFrame]:
     """The first block settles the types. Later ones are parsed straight to them, if they fit."""
     schema: dict[str, Any] = {}
     numeric: set[str] = set()
-    for block in _ahead(blocks(path, layout)):
+    for block in ahead(blocks(path, layout)):
         table = None
         if set(schema.values()) - {pl.String} and dots_are_decimal(decimal, layout.separator):
             with suppress(pl.exceptions.PolarsError):

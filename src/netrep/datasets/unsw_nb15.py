@@ -37,9 +37,10 @@ def run(out: Path, file: str, label: str | None) -> dict[str, Any]:
         )
 
     def finish(table: pl.DataFrame) -> pl.DataFrame:
-        name = classes.key(pl.col("attack_cat")).replace("backdoors", "backdoor")
-        is_harmless = classes.key(pl.col("label")) == "0"
-        name = pl.when(name == "", is_harmless).then(pl.lit("normal")).otherwise(name)
+        if label:
+            table = table.with_columns(map(classes.keyed, table.select("attack_cat", "label")))
+        name = pl.col("attack_cat").replace("backdoors", "backdoor")
+        name = pl.when(name == "", pl.col("label") == "0").then(pl.lit("normal")).otherwise(name)
         table = with_classes(table, path, name, {c: c for c in CLASSES.split()}, label)
         if is_raw:
             nanoseconds = pl.col("start", "end").cast(pl.Int64, strict=False) * 10**9
