@@ -70,7 +70,9 @@ def fitted(name, X, y, epochs):
 def test_a_classifier_learns_and_reloads(name, classes, tmp_path):
     X, y = make_blobs(1500, 4, centers=4 * np.eye(4)[:classes], cluster_std=0.7, random_state=0)
     X = X.astype(np.float32) / 4
-    model = fitted(name, X[:1200], y[:1200], 20 if name in ("cnn-1d", "dca") else 4)
+    model = fitted(
+        name, X[:1200], y[:1200], {"cnn-1d": 20, "dca": 20, "denoise-ae": 8}.get(name, 4)
+    )
     scores = class_scores(model, X[1200:])
     assert scores.shape == (300, classes)
     assert np.mean(scores.argmax(1) == y[1200:]) > 0.95
