@@ -5,7 +5,7 @@
 #   results/logs/                 mirrors the above
 #   results/mlflow.db             the runs
 
-from netrep.layout import FOLDERS, STUDIES, log_of, replace_plan
+from netrep.layout import FOLDERS, STUDIES, TABLES, log_of, replace_plan
 from netrep.workflow import Workflow
 
 netrep = Workflow(config, workflow)

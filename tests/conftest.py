@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[1]
+BEST = "results/studies/s/best/own"  # the winner of `one_study`
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"
@@ -36,7 +37,7 @@ def here(tmp_path, monkeypatch):
     return tmp_path
 
 
-def netrep(folder, *arguments, config=None, env=None):
+def netrep(folder, *arguments, config=None, env=None, timeout=None):
     """Runs the command as a user does."""
     if config is not None:
         (folder / "netrep.yaml").write_text(yaml.safe_dump(config))
@@ -48,6 +49,7 @@ def netrep(folder, *arguments, config=None, env=None):
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
+        timeout=timeout,
     )
 
 
@@ -122,3 +124,20 @@ def runs(where, kind="models", query=""):
     return client.search_runs(
         [client.get_experiment_by_name(f"netrep-{kind}").experiment_id], query
     )
+
+
+def invoke(*arguments):
+    """Runs the command in this process, which is quicker. Its mistakes raise NetrepError."""
+    from typer.testing import CliRunner
+
+    from netrep import cli
+
+    result = CliRunner().invoke(cli.app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def split_folder(row):
+    from netrep.records import read_record
+
+    return Path(read_record(row["model"])["settings"]["split"])

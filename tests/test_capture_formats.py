@@ -130,3 +130,47 @@ def test_real_captures_give_the_packets_and_payloads_that_tshark_finds(real_data
         assert table["packets"].sum() >= expected["ip_packets"], name
         found = {hashlib.sha1(payload).hexdigest() for payload in table["payload"]}
         assert found >= set(expected["payload_sha1"]), name
+
+
+def with_times(form, times):
+    """One connection, with a packet at each of these seconds."""
+    frames = [ethernet(tcp("A", at, b"x")) for at in range(len(times))]
+    if form == "pcap":
+        return pcap(frames, times)
+    data = bytearray(pcapng(frames, [1]))
+    for at, time in enumerate(times):  # after two headers, each block has 92 bytes
+        struct.pack_into("<2I", data, 48 + 92 * at + 12, *divmod(int(time * 10**6), 2**32))
+    return bytes(data)
+
+
+NOW = 1_700_000_000
+
+
+@pytest.mark.parametrize("places", [[0], [7], [19], [1], [18], [7, 8], [3, 12]])
+@pytest.mark.parametrize(
+    ("form", "wrong"), [("pcap", 0), ("pcap", 2**32 - 1), ("pcapng", 0), ("pcapng", 2**43)]
+)
+@pytest.mark.parametrize("chunk", [700, 1 << 22])
+def test_an_impossible_time_is_counted_and_cuts_no_connection(
+    tmp_path, monkeypatch, caplog, form, wrong, places, chunk
+):
+    monkeypatch.setattr("netrep.capture.containers.CHUNK_BYTES", chunk)
+    times = [wrong if at in places else NOW + at for at in range(20)]
+    table, summary = meter_bytes(with_times(form, times), tmp_path)
+    assert (table["packets"].to_list(), summary["impossible_times"]) == ([20], len(places))
+    assert table[0, "duration"] in (18, 19)
+    assert "impossible time" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "offsets",
+    [
+        [0, 1, 5000, 90_000, 90_001, 10**7],  # sparse traffic
+        [9000, 9001, 9002, 9003, 0, 1, 2, 3, 4],  # two recordings, end to end
+        [at + 3600 * (at % 3 == 1) for at in range(39)],  # two interfaces with their own clocks
+    ],
+)
+def test_times_that_may_be_true_stay(tmp_path, offsets):
+    table, summary = meter_bytes(with_times("pcap", [NOW + at for at in offsets]), tmp_path)
+    assert "impossible_times" not in summary
+    assert (table["end"].max() - table["start"].min()).total_seconds() == max(offsets)

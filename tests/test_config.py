@@ -1,7 +1,8 @@
+import shutil
 from pathlib import Path
 
 import pytest
-from conftest import one_study, plan_of, table
+from conftest import ROOT, one_study, plan_of, table
 from packets import ethernet, pcap, udp
 
 from netrep.config import load_config, read_yaml
@@ -71,7 +72,7 @@ def test_broken_yaml_is_named_with_its_line(here):
             r"No file matches nowhere/\*.csv: correct datasets.own",
         ),
         ({"run": "unsw-nb15"}, r"research.unsw.edu.au.*\n.*data/unsw-nb15/UNSW_NB15_training"),
-        (one_study(FOLDERS | {"files": "[ab]/*.pcap"}), "b/empty.pcap holds no packets"),
+        (one_study(FOLDERS | {"files": "b/*.pcap"}), "b/empty.pcap holds no packets"),
         (
             one_study(FOLDERS | {"files": "a/*.pcap"}),
             "in the folder 'a', and a classifier needs two",
@@ -85,3 +86,9 @@ def test_what_the_files_rule_out_stops_before_any_job(here, config, message):
         path.write_bytes(pcap(frames))
     with pytest.raises(NetrepError, match=message):
         plan_of(config)
+
+
+def test_a_stray_file_among_the_shipped_settings_changes_nothing(here):
+    shutil.copytree(ROOT / "config", "config")
+    Path("config/trial.yaml").write_text("run: [demo]\ndata_dir: elsewhere\n")
+    assert load_config({}, here) == load_config({})

@@ -53,14 +53,17 @@ def test_the_recall_of_a_held_out_family_can_rank(here):
     two_families("t.csv")
     study = {"split": {"hold_out": "spy"}, "select_by": "new_attack_recall"}
     rows = run_study(one_study(table("t.csv"), classifiers=["lightgbm", "novelty-knn"], **study))
-    assert [(row["classifier"], row["rank"]) for row in rows] == [
+    folds = [row for row in rows if row["held_out"] == "spy"]
+    assert [(row["classifier"], row["rank"]) for row in folds] == [
         ("novelty-knn", "1"),
         ("lightgbm", "2"),
     ]
     config = one_study(table("t.csv"), classifiers="best", **study)
     best = {"base": "vote-mean", "params": {"ranks": [1], "among": ["lightgbm", "novelty-knn"]}}
-    (vote,) = run_study(config | {"methods": {"best": best}})
-    assert read_record(vote["model"])["members"] == [rows[0]["model"]]
+    # The final vote has no new attack to choose by, so it must go by the fold.
+    votes = run_study(config | {"methods": {"best": best}})
+    members = [read_record(vote["model"])["members"] for vote in votes]
+    assert members == [[rows[0]["model"]], [folds[0]["model"]]]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +87,8 @@ def test_a_method_that_cannot_work_says_why(here, dataset, study, message):
 def test_each_file_is_tested_in_turn_and_the_scores_are_pooled(here):
     for day in range(4):
         toy_table(f"day{day}.csv", 200 + day, day)
-    rows = run_study(one_study(table("day*.csv"), split={"test_files": "day[123].csv"}))
+    final, *rows = run_study(one_study(table("day*.csv"), split={"test_files": "day[123].csv"}))
+    assert (final["is_final"], rows[0]["held_out"]) == ("true", "day1.csv")
     assert [(row["test_set"], row["n_test"]) for row in rows] == [
         *(("test", n) for n in ("201", "202", "203")),
         ("pooled", "606"),

@@ -35,6 +35,8 @@ def lines(pattern, order=range(6)):
         "No.,Class\n" + lines("{n},{mark}"),
         "\ufeffMonday\n\nframe\t LABEL \tnote\r\n" + lines("{n}\t {mark}\tx\r") + "\t\t\n\n",
         "frame,label\n" + lines("{n},{mark}", [1, 3, 0, 2, 4, 5]),
+        "time,frame,label\n" + lines("0.{n},{n},{mark}", [0, 2, 4, 5, 1, 3]),
+        "size,n,label\n" + lines("60,{n}.0,{mark}", [0, 2, 4, 5, 1, 3]),
     ],
 )
 def test_one_attack_packet_marks_its_flow_however_the_file_is_saved(here, text):
@@ -55,6 +57,7 @@ def test_the_most_frequent_attack_wins_in_any_case(here):
         ),
         ("frame,port\n" + lines("{n},80"), "set labels.name to one of frame, port"),
         (lines("{n},{mark}").replace("3,0", "3,"), "without a label"),
+        ("frame,label\n" + lines("{n},{mark}", [0, 1, 1, 3, 4, 5]), "a number of its own"),
     ],
 )
 def test_labels_that_do_not_fit_are_refused(here, text, message):

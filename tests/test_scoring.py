@@ -12,21 +12,19 @@ import numpy as np
 import polars as pl
 import pytest
 import yaml
-from conftest import ROOT, one_study, run_study, runs, table, toy_table
+from conftest import BEST, ROOT, one_study, run_study, runs, table, toy_table
+from conftest import invoke as command
 from packets import ethernet, pcap, udp
-from typer.testing import CliRunner
 
 import netrep
-from netrep import cli
 from netrep.catalog import CATALOG
 from netrep.datasets.demo.generate import run as generate
 from netrep.datasets.kdd import FEATURES
 from netrep.errors import NetrepError
 from netrep.records import read_record
 from netrep.report.build import write_study
-from netrep.scoring import incidents, reading
+from netrep.scoring import incidents
 
-BEST = "results/studies/s/best/own"
 CAPTURES = {
     "format": "capture",
     "files": ["a/demo.pcap"],
@@ -46,12 +44,6 @@ METHODS = {
     "vote": {"base": "vote-majority", "params": {"among": ["qda", "elm-rbf", "knn"]}},
     "site": {"base": "hybrid", "params": {"members": ["novelty-knn", "new-conversation"]}},
 }
-
-
-def command(*arguments):
-    result = CliRunner().invoke(cli.app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.output
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +91,13 @@ def test_every_format_holds_the_same_rows_however_they_are_batched(captures, mon
     assert "payload" not in expected.columns
     in_memory = netrep.Model(BEST).predict(pl.from_pandas(netrep.flows("a/demo.pcap").to_pandas()))
     assert in_memory["score"].equals(expected["score"].head(len(in_memory)))
-    monkeypatch.setattr(reading, "BATCH", 1)
+    for name, size in (
+        ("meter.BATCH", 1),
+        ("tracker.FIRST_ROWS", 64),
+        ("containers.CHUNK_BYTES", 9999),
+    ):
+        monkeypatch.setattr(f"netrep.capture.{name}", size)
+    assert len(list(netrep.Model(BEST).reader(["a/demo.pcap", "b/demo.pcap"]))) > 10
     monkeypatch.chdir(tmp_path)  # a model's folder works from anywhere
     for name, read in (
         ("s.CSV", pl.read_csv),
@@ -110,7 +108,9 @@ def test_every_format_holds_the_same_rows_however_they_are_batched(captures, mon
             "score", captures / BEST, captures / "?/demo.pcap", "-o", name, "--incidents", "i.csv"
         )
         same = ["flow", "prediction", "alarm", "reason"]
-        assert read(name).select(same).equals(expected.select(same))
+        # Flows leave the meter as they end, so their order follows its tables' size.
+        scored = read(name).with_columns(pl.col("file").str.strip_prefix(f"{captures}/"))
+        assert scored.sort("file", "flow")[same].equals(expected.sort("file", "flow")[same])
         assert f"{expected['alarm'].sum():,} alarms" in output
         assert pl.read_csv("i.csv")["alarms"].sum() == expected["alarm"].sum()
     assert "OpenSSH" not in output + Path("s.CSV").read_text()
@@ -239,7 +239,7 @@ def test_loading_an_export_runs_no_code_that_it_names(here):
     assert not Path("ran").exists()
     with pytest.raises(NetrepError, match="newer netrep"):
         repacked(
-            lambda n, data: json.dumps(json.loads(data) | {"format": 2}) if "json" in n else data
+            lambda n, data: json.dumps(json.loads(data) | {"format": 3}) if "json" in n else data
         )
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from conftest import one_study, run_study, table, toy_table
+from conftest import one_study, run_study, split_folder, table, toy_table
 from packets import ethernet, pcap, udp
 
 from netrep.datasets import splits
@@ -13,6 +13,7 @@ from netrep.records import read_record
 from netrep.sampling import sample
 
 SHARES = np.array([0.65, 0.15, 0.2])
+PARTS = "train", "validation", "test"
 MINUTE = 60 * 10**9
 
 
@@ -175,3 +176,90 @@ def test_folders_name_the_classes_and_a_capture_without_ip_adds_nothing(here, mo
     )
     with pytest.raises(NetrepError, match=r"No packet of flood/quiet.pcap is in a flow"):
         run_study(one_study(dataset | {"files": "*/day.pcap", "test": {"t": "*/quiet.pcap"}}))
+
+
+def flood_among_others(flood=1400, others=400):
+    """Most attack rows are one and the same, and come first. The others look quite different."""
+    random = np.random.default_rng(0)
+    sizes = np.r_[
+        np.full(flood, 40), random.normal(900, 50, others), random.normal(300, 50, others)
+    ]
+    return pl.DataFrame(
+        {
+            "size": sizes,
+            "label": ["scan"] * (flood + others) + ["normal"] * others,
+            "start": pl.Series(np.arange(len(sizes)) * 10**9).cast(pl.Datetime("ns", "UTC")),
+        }
+    )
+
+
+@pytest.mark.parametrize("by", ["groups", "time", "files"])
+@pytest.mark.parametrize("labels", ["column", "none"])
+def test_a_flood_of_equal_rows_leaves_every_part_its_share_of_the_others(here, by, labels):
+    frame = flood_among_others().with_row_index("file")
+    for (number,), part in frame.with_columns(
+        file=pl.when(pl.col("size") == 40).then(0).otherwise(pl.col("file") % 20)
+    ).group_by("file"):
+        part.drop("file").write_parquet(f"{number}.parquet")
+    dataset = table("*.parquet") | {"labels": {"from": labels}}
+    classifier = "extra-trees" if labels == "column" else "novelty-knn"
+    for seed in range(3):
+        config = one_study(dataset, classifiers=classifier, split={"by": by, "seed": seed})
+        (row,) = run_study(config)
+        parts = [pl.read_parquet(split_folder(row) / f"{p}.parquet") for p in PARTS]
+        distinct = [part.filter(pl.col("size") != 40).height / 800 for part in parts]
+        assert distinct == pytest.approx(SHARES, abs=0.06)
+        if (by, labels) == ("groups", "column"):
+            assert row["accuracy"] == "1.0"
+
+
+def test_a_flood_of_equal_rows_swamps_no_fold(here):
+    flood_among_others().drop("start").write_csv("t.csv")
+    for row in run_study(one_study(table("t.csv"), split={"folds": 4})):
+        counts = read_record(split_folder(row))["counts"]["validation"]
+        assert counts == pytest.approx({"attack": 80, "normal": 80}, abs=2)
+
+
+def test_the_test_rows_labels_do_not_decide_which_columns_restate_the_label(here):
+    for day in range(4):
+        frame = toy_table(f"{day}.csv", 100, day).with_columns(y=pl.col("label").str.len_chars())
+        frame.write_csv(f"{day}.csv")
+    frame.with_columns(pl.col("label").reverse()).write_csv("3.csv")
+    rows = run_study(one_study(table("?.csv"), split={"test_files": "3.csv"}))
+    assert read_record(split_folder(rows[-1]))["left_out"] == {"restates the label": ["y"]}
+
+
+@pytest.mark.parametrize("source", ["folder", "packets"])
+def test_a_class_without_a_flow_stops_the_run_unless_it_is_called_normal(here, source):
+    arp = bytes(12) + b"\x08\x06" + bytes(46)
+    for name, size in ("normal", 5), ("flood", 900), ("spoofing", 0):
+        Path(name).mkdir()
+        frames = [ethernet(udp(bytes(size), (p, 53))) if size else arp for p in range(2000, 2040)]
+        Path(name, "c.pcap").write_bytes(pcap(frames))
+        Path(name, "c.csv").write_text(f"{name}\n" * 40)
+    labels = {"from": source} | ({"files": "*/c.csv"} if source == "packets" else {})
+    dataset = {"format": "capture", "files": "*/c.pcap", "labels": labels}
+    with pytest.raises(NetrepError, match="No flow has the class 'spoofing'"):
+        run_study(one_study(dataset))
+    assert run_study(one_study(dataset | {"normal": ["normal", "spoofing"]}))[0]["recall"] == "1.0"
+
+
+def test_empty_files_among_rotated_ones_are_counted_and_left_out(here, monkeypatch):
+    monkeypatch.setattr("netrep.inputs.BUNDLE_BYTES", 0)
+    frames = [ethernet(udp(bytes(port % 9), (port, 53))) for port in range(2000, 2060)]
+    marks = "".join(f"{port % 2}\n" for port in range(60))
+    for at, (data, text) in enumerate([(pcap(frames), marks), (pcap([]), "label\n"), (b"", "")]):
+        Path(f"{at}.pcap").write_bytes(data)
+        Path(f"{at}.txt").write_text(text)
+    captures = {
+        "format": "capture",
+        "files": "*.pcap",
+        "labels": {"from": "packets", "files": "*.txt"},
+    }
+    toy_table("0.csv", 60).clear().write_csv("1.csv")
+    Path("2.csv").touch()
+    for dataset, suffix in (captures, "pcap"), (table("*.csv"), "csv"):
+        summary = split_of(one_study(dataset))[1]["summary"]
+        assert (summary["rows"], summary["empty_files"]) == (60, [f"1.{suffix}", f"2.{suffix}"])
+    with pytest.raises(NetrepError, match=r"1\.csv has no rows"):
+        run_study(one_study(table("[12].csv")))

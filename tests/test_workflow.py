@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 import shutil
 import signal
 import socket
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from collections import Counter
 from contextlib import contextmanager, suppress
 
 import mlflow
@@ -20,6 +22,8 @@ from mlflow import MlflowClient
 from packets import ethernet, pcap, udp
 
 from netrep.datasets.demo.generate import run as generate
+from netrep.files import remove
+from netrep.scoring.model import Model
 
 CONFIG = one_study(
     {"format": "demo", "size": 600},
@@ -210,8 +214,10 @@ def test_flows_writes_the_promised_columns_and_keeps_the_old_file_on_failure(her
     assert flows["payload"][-1] == b"abc"
 
     (here / "b.pcap").write_bytes(pcap([]))
-    result = netrep(here, "flows", "demo.pcap", "b.pcap", "-o", "f.parquet")
-    assert result.stderr == "netrep: b.pcap holds no packets: capture again, or leave it out.\n"
+    result = netrep(here, "flows", "b.pcap", "-o", "f.parquet")
+    assert our_lines(result) == [
+        "netrep: b.pcap holds no packets: capture again, or name other files."
+    ]
     assert pl.read_parquet("f.parquet").equals(flows)
     assert not list(here.glob(".*"))
 
@@ -274,3 +280,30 @@ def test_the_wheel_runs_a_study_with_no_checkout(here):
     )
     assert f"{here}/site/netrep/shipped/profiles/default" in result.stderr
     assert float(read_metrics(here, "s")[0]["accuracy"]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("lost", "rules"),
+    [
+        (["splits"], {"split": 1}),
+        (["splits", "flows", "labels"], {"meter": 1, "label": 1, "split": 1}),
+        (["representations/handcrafted-*"], {"represent": 1, "classify": 2}),
+        (["models/elm-rbf-*/estimator.pickle"], {"classify": 2}),
+        (["studies/s/best", "studies/s/summary.csv"], {}),
+    ],
+)
+def test_what_is_needed_and_missing_is_made_again_and_nothing_else(project, lost, rules):
+    def scores():
+        return [(row["model"], row["roc_auc"]) for row in read_metrics(project, "s")]
+
+    before = scores()
+    for path in (path for pattern in lost for path in list((project / "results").glob(pattern))):
+        remove(path)
+    result = netrep(project, "run", config=CONFIG)
+    assert result.returncode == 0, result.stderr
+    done = Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", result.stderr))
+    assert done == rules | {"evaluate": 1, "all": 1}
+    assert scores() == before
+    for model, _ in before:
+        assert len(Model(project / model).score(next(project.glob("results/synthetic/*/*.pcap"))))
+    assert "Nothing to be done" in netrep(project, "run", config=CONFIG).stderr

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from netrep.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from netrep.api import NetrepError, flows, init, metrics, run
     from netrep.scoring.model import Model

@@ -11,10 +11,10 @@ from typing import Any
 import polars as pl
 import yaml
 
-from netrep.config import Flows, load_config, user_config
+from netrep.config import load_config, user_config
 from netrep.errors import NetrepError as NetrepError
 from netrep.layout import CONFIG, STUDIES
-from netrep.settings import validate
+from netrep.settings import Flows, validate
 from netrep.sources import Paths, named_files
 
 
@@ -59,16 +59,24 @@ def metrics(study: str) -> pl.DataFrame:
 
 def flows(captures: Paths, continuous: bool = False, **settings: float) -> pl.DataFrame:
     """A row for each flow. `settings` are `idle`, `active` and `payload_bytes`."""
-    from netrep.capture.meter import meter
+    from netrep.capture.meter import Summaries, meter, need_packets
 
     checked = validate(Flows, settings, "In the arguments").model_dump()
-    return pl.concat(meter(named_files(captures), {}, continuous=continuous, **checked))
+    summaries: Summaries = {}
+    table = pl.concat(meter(named_files(captures), summaries, continuous=continuous, **checked))
+    need_packets(summaries)
+    return table
 
 
 def init(
-    source: str | PathLike[str], output: str | PathLike[str] = CONFIG, label: str | None = None
+    source: str | PathLike[str],
+    output: str | PathLike[str] = CONFIG,
+    label: str | None = None,
+    normal: str | Sequence[str] = (),
+    no_labels: bool = False,
 ) -> str:
     """Writes a config for a folder of captures or a table, and returns what it found."""
     from netrep.starter import write_config
 
-    return write_config(Path(source), Path(output), label)
+    patterns = [normal] if isinstance(normal, str) else normal
+    return write_config(Path(source), Path(output), label, patterns, no_labels)

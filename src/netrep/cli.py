@@ -78,7 +78,7 @@ def run(context: typer.Context, configfile: ConfigFile = None) -> None:
 
 @app.command()
 def flows(
-    captures: Annotated[list[Path], typer.Argument(help="pcap or pcapng, gzipped or not.")],
+    captures: Annotated[list[Path], typer.Argument(help="pcap or pcapng, packed or not.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The Parquet file to write.")],
     idle: Annotated[float | None, typer.Option(help="Seconds of silence that end a flow.")] = None,
     active: Annotated[
@@ -88,9 +88,8 @@ def flows(
     continuous: Continuous = False,
 ) -> None:
     """Meter captures into a table with a row for each flow."""
-    from netrep.config import Flows
     from netrep.files import atomic
-    from netrep.settings import validate
+    from netrep.settings import Flows, validate
     from netrep.sources import named_files
 
     given = {"idle": idle, "active": active, "payload_bytes": payload_bytes}
@@ -100,8 +99,11 @@ def flows(
         raise NetrepError(f"The output is a Parquet file: name it {output.stem}.parquet.")
     files = named_files(captures)
 
+    from netrep.capture.features import columns
     from netrep.capture.meter import write_flows
+    from netrep.overwriting import check_replaceable
 
+    check_replaceable(output, files, lambda names: names == columns())
     with atomic(output) as draft:
         counts = write_flows(files, draft, continuous=continuous, **settings)
     print(f"{output}: {counts['rows']:,} flows from {counts['packets']:,} packets")
@@ -123,12 +125,16 @@ def score(
     trust: Annotated[
         list[str] | None, typer.Option(help="The file or package of a method of your own.")
     ] = None,
+    allow_changed_code: Annotated[
+        bool,
+        typer.Option("--allow-changed-code", help="Trust files that were edited since training."),
+    ] = False,
 ) -> None:
     """Score new traffic with a model: a prediction for each flow, and a reason for each alarm."""
     from netrep.scoring.model import Model
     from netrep.scoring.output import check_output, write_scores, writing
 
-    loaded = Model(model, trust or [], alarm_budget, alarms_a_day)
+    loaded = Model(model, trust or [], alarm_budget, alarms_a_day, allow_changed_code)
     reader = loaded.reader(inputs, continuous)
     check_output(output, list(map(Path, reader.files)))
     if incidents:
@@ -166,14 +172,22 @@ def export(
 def init(
     source: Annotated[Path, typer.Argument(help="A folder of captures or tables, or one file.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The config to write.")] = CONFIG,
-    label: Annotated[str | None, typer.Option(help="A table's column of classes.")] = None,
+    label: Annotated[
+        str | None, typer.Option(help="A table's column of classes, or the folder of one class.")
+    ] = None,
+    normal: Annotated[
+        list[str] | None, typer.Option(help="A class that is no attack; it may hold a *.")
+    ] = None,
+    no_labels: Annotated[
+        bool, typer.Option("--no-labels", help="Take all of the traffic as normal.")
+    ] = False,
 ) -> None:
     """Write a working config for your own traffic."""
     from shlex import quote
 
     from netrep.starter import write_config
 
-    print(f"{output}: {write_config(source, output, label)}.")
+    print(f"{output}: {write_config(source, output, label, normal or [], no_labels)}")
     print("Next: netrep run" + f" --configfile {quote(str(output))}" * (output != CONFIG))
 
 

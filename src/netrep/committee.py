@@ -2,14 +2,20 @@
 
 import time
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from netrep import estimators, parts
 from netrep.estimators import Spec
-from netrep.evaluation.metrics import validated
-from netrep.records import UNCLAIMED, read_record
+from netrep.evaluation.metrics import scored, validation_score, with_alarms
+from netrep.evaluation.scored import Scored
+from netrep.evaluation.truth import truth_of
+from netrep.records import OUT_OF_FOLD, UNCLAIMED, read_record
+from netrep.sampling import deal_folds
+
+FOLDS = 5
 
 
 def run(
@@ -21,31 +27,52 @@ def run(
     candidates: list[str],
     select_by: str = "",
     budget: dict[str, Any] | None = None,
+    stand_ins: dict[str, list[str]] | None = None,
 ) -> dict[str, Any]:
     """With `select_by`, the members are some ranks of the candidates; else all of them.
 
-    `budget` is the study's, where that metric needs alarms.
+    `budget` is the study's, where that metric needs alarms. `stand_ins` gives, for each candidate
+    of a final fit, the models of the folds that rank it.
     """
-
-    def merit(model: str) -> float:
-        return validated(model, budget or UNCLAIMED)[0].value(select_by) or 0
-
-    params, members = dict(method["params"]), candidates
-    if select_by:
-        ranked = sorted(candidates, key=merit, reverse=True)  # a tie keeps the study's order
-        members = [ranked[rank - 1] for rank in params["ranks"]]
-    records = [read_record(member) for member in members]
+    params, study = method["params"], (budget or UNCLAIMED) | {"select_by": select_by}
     own = {key: value for key, value in params.items() if key not in ("ranks", "among", "members")}
-    joiner = estimators.build({"entry": method["entry"], "params": own}, seed)
+    validation = {model: scored(model, "validation") for model in candidates}
+    y = parts.classes(split, "validation")
+
+    def merit(model: str, rows: np.ndarray) -> float:
+        if stand_ins:
+            return fmean(validation_score(fold, study) or 0 for fold in stand_ins[model])
+        return with_alarms(validation[model].among(rows), study)[0].value(select_by) or 0
+
+    def fit(rows: np.ndarray) -> tuple[list[str], Any]:
+        """Choose the members and fit what joins them, on these validation rows alone."""
+        members = candidates
+        if select_by:  # a tie keeps the study's order
+            ranked = sorted(candidates, key=lambda model: merit(model, rows), reverse=True)
+            members = [ranked[rank - 1] for rank in params["ranks"]]
+        joiner = estimators.build({"entry": method["entry"], "params": own}, seed)
+        chosen: list[Scored] = [validation[member] for member in members]
+        joiner.fit([one.scores[rows] for one in chosen], [one.kind for one in chosen], y[rows])
+        return members, joiner
+
     start = time.perf_counter()
-    scores = [parts.matrix(member, "validation") for member in members]
-    joiner.fit(scores, [record["scores"] for record in records], parts.classes(split, "validation"))
+    members, joiner = fit(np.ones(len(y), bool))
     fit_seconds = time.perf_counter() - start
     estimators.save(joiner, out)
-
     for part in parts.held_out(split):
         scores = [parts.matrix(member, part) for member in members]
         np.save(out / f"{part}.npy", estimators.class_scores(joiner, scores))
+
+    # It is ranked on these scores, since the rows that it was fitted on would flatter it.
+    out_of_fold = parts.matrix(str(out), "validation")
+    folds = _folds(split, y, seed)
+    for fold in np.unique(folds[folds >= 0]):
+        others, refitted = fit(folds != fold)
+        scores = [validation[member].scores[folds == fold] for member in others]
+        out_of_fold[folds == fold] = estimators.class_scores(refitted, scores)
+    np.save(out / f"{OUT_OF_FOLD}.npy", out_of_fold)
+
+    records = list(map(read_record, members))
     # Its times are its members', since to use it is to run them all.
     return {
         "params": method["params"],
@@ -58,3 +85,14 @@ def run(
             for part in parts.held_out(split)
         },
     }
+
+
+def _folds(split: str, y: np.ndarray, seed: int) -> np.ndarray:
+    """Return each validation row's fold, or -1 for the only row of a class, which always fits."""
+    random, classes = np.random.default_rng(seed), y + 1  # a class that training lacks is -1
+    is_single = np.bincount(classes)[classes] == 1
+    folds = deal_folds(classes, truth_of("validation", split).groups[1], FOLDS, random)
+    spread = np.bincount(np.unique(classes * FOLDS + folds) // FOLDS)
+    if (spread[classes[~is_single]] < 2).any():  # one group holds a whole class, so go by rows
+        folds = deal_folds(classes, np.arange(len(y)), FOLDS, random)
+    return np.where(is_single, -1, folds)

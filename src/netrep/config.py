@@ -19,6 +19,7 @@ from netrep.method import Method, joined
 from netrep.records import QUALITY
 from netrep.rules import Rule, check_zone
 from netrep.settings import (
+    Flows,
     Name,
     Seed,
     Settings,
@@ -33,6 +34,7 @@ from netrep.settings import (
 from netrep.variants import Space, Variant, check_space, with_space
 
 RULES = [*FOLDERS, "all", "plan", "evaluate"]
+SHIPPED = "config.yaml", "detectors.yaml", "papers.yaml", "spaces.yaml"
 SECTIONS = ("datasets", "methods", "spaces", "studies", "published")
 
 
@@ -42,18 +44,13 @@ def shipped_root() -> Path:
     return package / "shipped" if (package / "shipped").is_dir() else package.parents[1]
 
 
-class Flows(Settings):
-    idle: float = Field(default=180.0, gt=0, le=10**9)
-    active: float | None = Field(default=60.0, ge=0, le=10**9)  # 0 or null: never
-    payload_bytes: int = Field(default=7500, ge=0, le=1 << 20)
-
-
 class Labels(Settings):
     source: Literal["folder", "packets", "rules", "iscx-xml", "column", "none"] = Field(
         alias="from"
     )
     name: str | None = None
     files: Texts = []
+    classes: Texts = []
     rules: list[Rule] = []
     default: str = Field(default="normal", min_length=1)
     zone: Annotated[str, AfterValidator(check_zone)] | None = None
@@ -62,7 +59,7 @@ class Labels(Settings):
     @model_validator(mode="after")
     def _fits_source(self) -> Self:
         allowed = {
-            "folder": set(),
+            "folder": {"classes"},
             "none": set(),
             "packets": {"files", "name"},
             "rules": {"files", "rules", "default", "zone", "offset"},
@@ -279,7 +276,7 @@ def load_config(user: dict[str, Any], root: Path | None = None) -> Config:
     """Snakemake would merge key by key, but a dataset or study replaces its namesake whole."""
     folder = (root or shipped_root()) / "config"
     merged: dict[str, Any] = {}
-    for layer in [*map(read_yaml, sorted(folder.glob("*.yaml"))), user]:
+    for layer in [*(read_yaml(folder / name) for name in SHIPPED), user]:
         for key, value in layer.items():
             if key in SECTIONS and isinstance(value, dict):
                 merged[key] = merged.get(key, {}) | value

@@ -1,9 +1,7 @@
 """Finds the class that an entry names: "module:Class", or a user's "file.py:Class"."""
 
-import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from importlib import util
 from pathlib import Path
@@ -13,21 +11,10 @@ from typing import Any
 
 from netrep.errors import NetrepError
 
-OUR_NETWORK = r"netrep\.networks\.\w+:\w+"
 OWN = "netrep_own_"  # before the name of a user's module, so that it shadows no other
-
-
-_trusted: ContextVar[Sequence[str] | None] = ContextVar("trusted", default=None)
-
-
-@contextmanager
-def only(trust: Sequence[str]) -> Iterator[None]:
-    """Within, entries come from a stored model, so they reach only our networks and `trust`."""
-    token = _trusted.set(trust)
-    try:
-        yield
-    finally:
-        _trusted.reset(token)
+# While a stored model is at work, this turns each module and class that it names into the module
+# that may be loaded for it, or refuses.
+guard: ContextVar[Callable[[str, str], str] | None] = ContextVar("guard", default=None)
 
 
 def is_file(module: str) -> bool:
@@ -36,32 +23,13 @@ def is_file(module: str) -> bool:
 
 def resolve(entry: str) -> Any:
     module, _, name = entry.rpartition(":")
-    if (trust := _trusted.get()) is not None and not re.fullmatch(OUR_NETWORK, entry):
-        module = _among(trust, module, name)
+    if admit := guard.get():
+        module = admit(module, name)
     if not is_file(module):
         return resolve_name(entry)
     if not hasattr(loaded := load_file(Path(module)), name):
         raise NetrepError(f"{module} has no '{name}': correct the method's `import`.")
     return getattr(loaded, name)
-
-
-def _among(trust: Sequence[str], module: str, name: str) -> str:
-    """A trusted file stands for its namesake, and for the modules beside it."""
-    for known in trust:
-        if is_file(module):
-            if Path(known).name == Path(module).name:
-                return known
-        elif is_file(known):
-            if Path(known).with_name(f"{module}.py").is_file() and module.isidentifier():
-                load_file(Path(known))
-                return module
-        elif f"{module}.".startswith(f"{known}."):
-            return module
-    source = Path(module).name if is_file(module) else module.partition(".")[0]
-    raise NetrepError(
-        f"The model needs {name} from {source}, which is not netrep's code. If you know it to be "
-        f"your own method's, add: --trust {source}"
-    )
 
 
 def load_file(path: Path) -> ModuleType:

@@ -20,6 +20,12 @@ def one_line() -> Iterator[None]:
         sys.exit(1)
 
 
+def no_packets(captures: Iterable[object]) -> NetrepError:
+    first, *others = captures
+    also = f", and nor do the {len(others):,} other captures" if others else ""
+    return NetrepError(f"{first} holds no packets{also}: capture again, or name other files.")
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
     choices = list(known)

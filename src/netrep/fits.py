@@ -1,17 +1,17 @@
 """Plans what a study fits on one split: searches, representations and classifiers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 from netrep.catalog import CATALOG
 from netrep.config import Study
 from netrep.entries import is_file
 from netrep.errors import NetrepError, some
-from netrep.fingerprint import is_network
 from netrep.graph import Graph
 from netrep.method import ONLY_AS, TARGET_ENCODINGS, TRAINING, Method, joined
+from netrep.own_code import is_network
 from netrep.settings import as_list
 
 STAGES = {"representation": "represent", "classifier": "classify"}
@@ -29,9 +29,12 @@ class Fits:
         self.graph, self.catalog, self.study = graph, catalog | {"addresses": ADDRESSES}, study
         self.fitted: set[str] = set()  # every representation and model, members included
         self.searches: dict[str, int] = {}  # the folders of their trials, and how many count
+        self.folds_of: dict[str, Sequence[str]] = {}  # by final split
 
-    def models(self, split: str) -> Iterator[str]:
+    def models(self, split: str, folds: Sequence[str] = ()) -> Iterator[str]:
+        """A final split comes with its `folds`, on which its votes choose their members."""
         self._check(split)
+        self.folds_of[split] = folds
         cells = product(self.study.representations, self.study.seeds, self.study.classifiers)
         yield from dict.fromkeys(self._model(split, r, c, seed) for r, seed, c in cells)
 
@@ -108,8 +111,19 @@ class Fits:
         if any(self.graph.jobs[model].about.get("uses_addresses") for model in candidates):
             about["uses_addresses"] = True
         spec = {"entry": method.entry, "params": method.params}
-        settings = parents | {"method": spec, "seed": seed, "candidates": candidates}
+        settings: dict[str, Any] = parents | {
+            "method": spec,
+            "seed": seed,
+            "candidates": candidates,
+        }
+        inputs = [*parents.values(), *candidates]
         if "ranks" in method.params:
+            if folds := self.folds_of[parents["split"]]:
+                settings["stand_ins"] = {
+                    model: [self._model(fold, about["representation"], n, seed) for fold in folds]
+                    for model, n in zip(candidates, among, strict=True)
+                }
+                inputs += chain(*settings["stand_ins"].values())
             settings["select_by"] = self.study.select_by
             if self.study.select_by == "new_attack_recall":  # no other depends on the alarms
                 settings["budget"] = self.study.model_dump(include={"alarm_budget", "alarms_a_day"})
@@ -118,7 +132,6 @@ class Fits:
                     f"{name} needs {needed} other classifiers, and has {len(among)}: add some to "
                     "the study, or change its `ranks`."
                 )
-        inputs = [*parents.values(), *candidates]
         folder = self.graph.add(
             "classify", name, "netrep.committee:run", settings, inputs, {}, about, [method.entry]
         )

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from netrep.fingerprint import code_of, digest
+from netrep.fingerprint import code_of
 from netrep.jobs import Job
 from netrep.layout import CHECKSUMS, FOLDERS, WORK
 from netrep.records import FORMAT
 from netrep.sources import Checksums
+from netrep.syntax import digest
 
 
 class Graph:

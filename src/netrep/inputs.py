@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from netrep.config import Config, Dataset, Labels
-from netrep.errors import NetrepError, some
+from netrep.errors import NetrepError, no_packets, some
 from netrep.graph import Graph
 from netrep.published import DOWNLOADS, READERS, below
 from netrep.records import Source
@@ -57,8 +57,12 @@ class Inputs:
         parents = [self._download(file, key)] if key in DOWNLOADS else []
         is_awaited = parents and not Path(file).exists()
         inputs = {file: DOWNLOADS[key].sha256} if is_awaited else self.graph.checksums.of([file])
-        call = f"netrep.datasets.{READERS[format]}:run"
-        return self.graph.add("read", Path(file).stem, call, settings, parents, inputs)
+        call = reader = f"netrep.datasets.{READERS[format]}:run"
+        if format == "table":  # a rotated file may be empty, but a published one never is
+            call, settings["reader"] = "netrep.datasets.reading:run", reader
+        return self.graph.add(
+            "read", Path(file).stem, call, settings, parents, inputs, uses=[reader]
+        )
 
     def _download(self, file: str, key: str) -> str:
         known, mirror = DOWNLOADS[key], self.config.mirror
@@ -76,9 +80,9 @@ class Inputs:
 
     def _captures(self, parts: dict[str, list[str]]) -> dict[str, list[Source]]:
         captures = list(dict.fromkeys(file for files in parts.values() for file in files))
-        for file in captures:
-            if Path(file).stat().st_size <= PCAP_HEADER:
-                raise NetrepError(f"{file} holds no packets: capture again, or leave it out.")
+        for part in parts.values():
+            if all(Path(file).stat().st_size <= PCAP_HEADER for file in part):
+                raise no_packets(part)
         files = self.find(self.labels.files)
         if self.labels.source == "folder":
             self._check_folders(parts["train"])
@@ -91,7 +95,7 @@ class Inputs:
             if self.labels.source == "none":
                 return self._label(flows, "labels:as_normal", {})
             if self.labels.source == "folder":
-                folders = {file: _folder(file) for file in bundle}
+                folders = {file: self._class_of(file) for file in bundle}
                 return self._label(flows, "labels:by_folder", {"folders": folders})
             if is_xml:
                 return self._label(flows, "by_iscx:run", {"xml": xml}, parents=xml)
@@ -112,11 +116,19 @@ class Inputs:
         }
 
     def _check_folders(self, training: list[str]) -> None:
-        if len({_folder(file).lower() for file in training}) < 2:
+        if len({self._class_of(file).lower() for file in training}) < 2:
             raise NetrepError(
-                f"Every capture of '{self.name}' is in the folder '{_folder(training[0])}', and a "
-                "classifier needs two classes: add captures in a folder for another."
+                f"Every capture of '{self.name}' is in the folder '{self._class_of(training[0])}', "
+                "and a classifier needs two classes: add captures in a folder for another."
             )
+
+    def _class_of(self, file: str) -> str:
+        """Return the name of the capture's folder, or of the nearest above it that is a class."""
+        folders = [folder.name for folder in Path(file).absolute().parents]
+        for folder in folders:
+            if not self.labels.classes or folder in self.labels.classes:
+                return folder
+        raise NetrepError(f"{file} is in no folder that labels.classes names: add its class there.")
 
     def _pair(self, captures: list[str], files: list[str]) -> dict[str, str]:
         if len(files) != len(captures):
@@ -151,10 +163,6 @@ class Inputs:
             self.graph.checksums.of(files or []),
         )
         return {"flows": flows, "labels": labels}
-
-
-def _folder(file: str) -> str:
-    return Path(file).absolute().parent.name
 
 
 def _bundles(files: list[str]) -> Iterator[list[str]]:

@@ -18,16 +18,21 @@ from typing import Any
 
 from filelock import FileLock
 
+from netrep import own_code
+from netrep.entries import is_file
 from netrep.errors import NetrepError
-from netrep.files import atomic, remove, remove_drafts, write_json
-from netrep.fingerprint import code_now, code_of
+from netrep.files import atomic, read_json, remove, remove_drafts, write_json
+from netrep.fingerprint import code_now, code_of, may_be_own
 from netrep.layout import CHECKSUMS, log_of
 from netrep.progress import log
 from netrep.records import FORMAT, RECORD, is_finished, read_record
 from netrep.sources import Checksums
 from netrep.startup import hurry
+from netrep.syntax import parse
+from netrep.version import __version__
 
 FAILED = "failed: "
+ALSO_IMPORTED = "also-imported.json"
 
 
 @dataclass(frozen=True)
@@ -54,10 +59,12 @@ def run(job: Job) -> None:
     work.parent.mkdir(parents=True, exist_ok=True)
     # A killed Snakemake leaves its jobs running. The next one's copy waits, and takes the result.
     with FileLock(f"{work}.lock", poll_interval=0.5):
-        if is_finished(folder):
+        if is_current(job.folder):
             return
         remove_drafts(folder.parent, folder.name)
         remove_drafts(work)
+        if _has_stale_work(work):
+            remove(work)
         if job.stage == "search":  # for MLflow, which shows the trials as they come
             about = {"format": FORMAT, "about": job.about, "settings": job.settings}
             write_json(work / "search.json", about)
@@ -66,22 +73,62 @@ def run(job: Job) -> None:
             remove(work)
 
 
+def is_current(folder: str) -> bool:
+    """Tell whether a job's folder still has all its files, and nothing behind it has changed.
+
+    Its name covers all that can be known beforehand. Only the job's run shows which modules a
+    user's code finds by its own means, such as a change to `sys.path`.
+    """
+    if not is_finished(folder):
+        return False
+    record = read_record(folder)
+    is_whole = all(Path(folder, name).exists() for name in record["outputs"])
+    return is_whole and not own_code.changed_files(record.get("also_imported", {}))
+
+
+def _has_stale_work(work: Path) -> bool:
+    """Tell whether a search's stored trials were made with modules that have changed since."""
+    path = work / ALSO_IMPORTED
+    return path.is_file() and bool(own_code.changed_files(read_json(path)))
+
+
+def _own_code(job: Job, imported_before: set[str]) -> dict[str, Any]:
+    """Return what a record says of the user's code: the hashes by which scoring knows each file,
+    and the hashes of the modules that the job's name does not cover.
+    """
+    reached = {module: own_code.reach(module) for module in filter(may_be_own, job.modules)}
+    if not reached:
+        return {}
+    covered = {path.resolve() for found in reached.values() for path in found.files.values()}
+    here = Path.cwd()
+    others = {
+        str(path.relative_to(here) if path.is_relative_to(here) else path): parse(path).digest
+        for path in map(Path.resolve, own_code.imported_since(imported_before))
+        if path not in covered
+    }
+    if job.stage == "search":
+        write_json(Path(job.work, ALSO_IMPORTED), others)
+    files = {module: found.digests() for module, found in reached.items() if is_file(module)}
+    return {"own_code": files, "also_imported": others}
+
+
 def _make(job: Job) -> None:
-    start = time.time()
+    start, imported_before = time.time(), set(sys.modules)
     with atomic(Path(job.folder)) as draft:
         draft.mkdir()
         _check_unchanged(job)
         call = resolve_name(job.call)
         work = {"work": Path(job.work)} if "work" in inspect.signature(call).parameters else {}
         facts = call(draft, **job.settings, **work)
-        if (scores := draft / "validation.npy").is_file():  # the same again is no new fit
+        if (scores := draft / "validation.npy").is_file():  # equal scores reuse the MLflow run
             with scores.open("rb") as file:
                 facts["fit"] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        inputs = dict(job.inputs)
-        for parent in job.parents:
-            inputs |= read_record(parent)["inputs"]
+        inputs, parents = dict(job.inputs), {parent: read_record(parent) for parent in job.parents}
+        for parent in parents.values():
+            inputs |= parent["inputs"]
         record = {
             "format": FORMAT,
+            "netrep": __version__,
             "about": job.about,
             "settings": job.settings,
             **facts,
@@ -90,7 +137,11 @@ def _make(job: Job) -> None:
             "peak_megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000,
             "python": platform.python_version(),
             **job.code,
+            **_own_code(job, imported_before),
             "inputs": inputs,
+            "outputs": sorted(path.name for path in draft.iterdir()),
+            # A parent that is fitted again may come out differently, as on a GPU.
+            "parents_fits": {folder: r["fit"] for folder, r in parents.items() if "fit" in r},
         }
         write_json(draft / RECORD, record)
 

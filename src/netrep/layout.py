@@ -25,6 +25,9 @@ FOLDERS = {
     "represent": f"{RESULTS}/representations",
     "classify": f"{RESULTS}/models",
 }
+# What every finished study has in its folder.
+TABLES = "summary.csv", "recalls.csv", "leads.csv", "datasets.json"
+OF_STUDY = "metrics.csv", "report.html", "best", "report", *TABLES
 
 
 def log_of(folder: str) -> Path:
@@ -32,8 +35,7 @@ def log_of(folder: str) -> Path:
 
 
 def clear_results(study: str) -> None:
-    tables = [f"{name}.csv" for name in "metrics summary recalls leads ranks published".split()]
-    for name in (*tables, "report.html", "report", "best", "datasets.json", "unfinished.txt"):
+    for name in (*OF_STUDY, "ranks.csv", "published.csv", "unfinished.txt"):
         remove(STUDIES / study / name)
 
 

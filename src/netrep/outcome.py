@@ -5,7 +5,7 @@ from typing import Any
 from netrep.errors import one_line
 from netrep.jobs import Job, failure
 from netrep.layout import STUDIES
-from netrep.records import is_finished
+from netrep.records import can_be_evaluated, is_finished
 from netrep.startup import hurry
 
 
@@ -23,7 +23,7 @@ def tell_outcome(study: dict[str, Any], jobs: dict[str, Job]) -> list[str]:
 
     name, problems = study["name"], []
     table, listing = STUDIES / name / "metrics.csv", STUDIES / name / "unfinished.txt"
-    unfinished = [model for model in study["models"] if not is_finished(model)]
+    unfinished = [model for model in study["models"] if not can_be_evaluated(model)]
     if unfinished or not all(map(is_finished, study["audits"])):
         evaluate(study)
     if unfinished:

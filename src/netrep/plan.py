@@ -6,7 +6,7 @@ from typing import Any
 
 from netrep.config import Config
 from netrep.errors import NetrepError
-from netrep.fingerprint import PACKAGE, code_of, digest
+from netrep.fingerprint import PACKAGE, code_of
 from netrep.fits import Fits
 from netrep.graph import Graph
 from netrep.jobs import Job
@@ -14,6 +14,7 @@ from netrep.partitions import plan_splits
 from netrep.published import BY_HAND, below
 from netrep.records import FORMAT
 from netrep.sources import locate
+from netrep.syntax import digest
 
 TEMPLATE = PACKAGE / "report" / "page.html"
 
@@ -33,13 +34,16 @@ class Plan:
         if name not in self.studies:
             study = self.config.study(name)
             self.check_files([name])
-            splits = [
-                split
-                for data in study.datasets
-                for split in plan_splits(self.graph, self.config, study, data)
-            ]
             fits = Fits(self.graph, self.catalog, study)
-            models = [model for split in splits for model in fits.models(split)]
+            splits, models, final = list[str](), list[str](), dict[str, int]()
+            for data in study.datasets:
+                for folds, last in plan_splits(self.graph, self.config, study, data):
+                    splits += folds
+                    models += (model for split in folds for model in fits.models(split))
+                    if last:
+                        splits.append(last)
+                        models += (refits := list(fits.models(last, folds)))
+                        final |= dict.fromkeys(refits, len(folds))
             published = self.config.published.get(study.published or "")
             self.studies[name] = {
                 "format": FORMAT,
@@ -50,6 +54,8 @@ class Plan:
                 "is_pooled": bool(study.split.test_files),
                 "audits": [self._audit(split) for split in splits],
                 "models": models,
+                "final": final,  # the final models, each with the number that it has as a fold
+                "needed": self._behind(models),
                 "fitted": sorted(fits.fitted),
                 "searches": fits.searches,
                 "published": published and published.model_dump(exclude_none=True),
@@ -98,6 +104,15 @@ class Plan:
         if folder not in self.jobs:
             raise NetrepError(f"No study leads to {folder} any more: run a study by its name.")
         return self.jobs[folder]
+
+    def _behind(self, models: list[str]) -> list[str]:
+        """Return the other folders that scoring and the report read, back to the splits."""
+        found, waiting = set(models), list(models)
+        while waiting:
+            if (job := self.jobs[waiting.pop()]).stage != "split":
+                waiting += set(job.parents) - found
+                found.update(job.parents)
+        return sorted(found - set(models))
 
     def _audit(self, split: str) -> str:
         about, call = self.jobs[split].about, "netrep.audit.job:run"

@@ -27,3 +27,15 @@ def capped(
 def each_class(classes: np.ndarray) -> Iterator[np.ndarray]:
     order = np.argsort(classes, kind="stable")
     yield from np.split(order, np.flatnonzero(np.diff(classes[order])) + 1)
+
+
+def deal_folds(
+    classes: np.ndarray, groups: np.ndarray, count: int, random: np.random.Generator
+) -> np.ndarray:
+    """Return each row's fold. Groups are dealt out class by class, each as its rarest class."""
+    rarest_first = np.argsort(np.bincount(classes)[classes], kind="stable")
+    names, first = np.unique(groups[rarest_first], return_index=True)
+    order = np.lexsort([random.random(len(names)), classes[rarest_first[first]]])
+    folds = np.empty(len(names), int)
+    folds[order] = np.arange(len(names))
+    return folds[np.searchsorted(names, groups)] % count

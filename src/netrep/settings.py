@@ -60,6 +60,14 @@ class Settings(BaseModel):
         return given
 
 
+class Flows(Settings):
+    """How captures are cut into flows."""
+
+    idle: float = Field(default=180.0, gt=0, le=10**9)
+    active: float | None = Field(default=60.0, ge=0, le=10**9)  # 0 or null: never
+    payload_bytes: int = Field(default=7500, ge=0, le=1 << 20)
+
+
 Kind = TypeVar("Kind", bound=Settings)
 
 

@@ -36,9 +36,6 @@ def find_files(patterns: list[str], data_dir: str, hint: str) -> list[str]:
             found.setdefault(Path(file).resolve(), file)
     if missing:
         raise NetrepError(f"No file matches {some(missing)}: {hint}")
-    for file in found.values():
-        if Path(file).is_file() and not Path(file).stat().st_size:
-            raise NetrepError(f"{file} is empty: replace it, or leave it out.")
     return list(found.values())
 
 

@@ -14,19 +14,22 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.exceptions import WorkflowError
+from snakemake.io import ancient
 
 from netrep import cluster, fingerprint
 from netrep.errors import one_line
 from netrep.files import read_json, remove, write_json
 from netrep.forks import Forks
-from netrep.jobs import Job
-from netrep.layout import FOLDERS, STUDIES, WORK
+from netrep.jobs import Job, is_current
+from netrep.layout import FOLDERS, OF_STUDY, STUDIES, WORK
 from netrep.outcome import tell_outcome
 from netrep.progress import log
+from netrep.syntax import digest
 
 FROZEN = "NETREP_PLAN"  # names the file from which a cluster's nodes take their jobs
 # What a job asks for where there is no cluster.
 ELSEWHERE = {"mem_mb": 0, "runtime": 0, "gpu": 0, "slurm_partition": None, "slurm_account": None}
+FITS = "search", "represent", "classify"  # the stages whose results may differ from run to run
 SLOWER = "cnn conv_ae denoise_ae lstm attention_encoder unet".split()  # each than the one before
 
 
@@ -38,7 +41,7 @@ class Workflow:
         self.environment = str(root / "envs" / "netrep.yaml")
         self.asked: dict[str, dict[str, Any]] = {}
         self.studies: list[str] = []
-        self.forks = Forks()
+        self.forks, self._is_current = Forks(), cache(is_current)
         if snakemake.remote_exec:
             # As they were planned, so that the user may edit the config during the run.
             frozen = read_json(Path(os.environ[FROZEN]))
@@ -66,8 +69,8 @@ class Workflow:
     def study_inputs(self, name: str) -> list[str]:
         """The plan's name changes with it, so metrics.csv follows even without .snakemake/."""
         study = self.study(name)
-        plan = f"{STUDIES}/{name}/plan-{fingerprint.digest(study)}.json"
-        return [plan, *study["audits"], *study["models"]]
+        plan = f"{STUDIES}/{name}/plan-{digest(study)}.json"
+        return [plan, *self._checked([*study["audits"], *study["models"], *study["needed"]])]
 
     def targets(self, names: list[str], named: Iterable[str]) -> list[str]:
         """With the models, or a table of those that once finished would pass for whole.
@@ -76,14 +79,24 @@ class Workflow:
         """
         with one_line():
             self.plan.check_files([*names, *sorted(set(named) & set(self.studies))])
-        tables = [
-            f"{STUDIES}/{name}/{file}" for name in names for file in ("metrics.csv", "report.html")
-        ]
+        tables = [f"{STUDIES}/{name}/{file}" for name in names for file in OF_STUDY]
         return tables + [path for name in names for path in self.study_inputs(name)]
 
     def parents(self, stage: str) -> Any:
         """Not source files: their checksums are in the name, and `touch` must not count."""
-        return self._of(stage, lambda job: job.parents)
+
+        def inputs(job: Job) -> list[str]:
+            settings = self.snakemake.dag_settings
+            may_run = self.snakemake.remote_exec or settings.forceall or settings.forcerun
+            may_run = may_run or settings.forcetargets or not self._is_current(job.folder)
+            # Data that is made again comes out the same, so it is no reason to repeat a job.
+            return [
+                parent if self.jobs[parent].stage in FITS else ancient(parent)
+                for parent in self._checked(job.parents)
+                if may_run or self.jobs[parent].stage in FITS or self._is_current(parent)
+            ]
+
+        return self._of(stage, inputs)
 
     def run(self, folder: str, threads: int, conda: str | None) -> None:
         job = self.jobs[folder]
@@ -143,7 +156,7 @@ class Workflow:
         if self._is_on_cluster():
             jobs = {folder: asdict(job) for folder, job in self.jobs.items()}
             frozen = {"jobs": jobs, "cluster": self.cluster.settings}
-            os.environ[FROZEN] = str(WORK / "plans" / f"{fingerprint.digest(frozen)}.json")
+            os.environ[FROZEN] = str(WORK / "plans" / f"{digest(frozen)}.json")
             with one_line():
                 write_json(Path(os.environ[FROZEN]), frozen)
         # It publishes until its input closes, so it ends with this process, however that ends.
@@ -163,6 +176,13 @@ class Workflow:
                 self.publisher.wait()
         for problem in problems:
             print(f"netrep: {problem}", file=sys.stderr)
+
+    def _checked(self, folders: list[str]) -> list[str]:
+        """Have Snakemake make those again that are there, but have lost a file or are stale."""
+        if not self.snakemake.remote_exec:
+            spoilt = (f for f in folders if not self._is_current(f) and Path(f).exists())
+            self.snakemake.dag.forcefiles.update(spoilt)
+        return folders
 
     def _of(self, stage: str, answer: Callable[[Job], Any]) -> Callable[[Any], Any]:
         def from_wildcards(wildcards: Any) -> Any:

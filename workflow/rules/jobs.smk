@@ -20,8 +20,7 @@ for stage in "generate meter label read split audit search represent classify".s
         name:
             stage
         input:
-            # A download leaves the reader's name as it was, so it is no reason to read again.
-            ancient(netrep.parents(stage)) if stage == "read" else netrep.parents(stage),
+            netrep.parents(stage),
         output:
             directory(FOLDERS[stage] + "/{id}"),
         log:

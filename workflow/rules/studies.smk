@@ -18,6 +18,8 @@ rule evaluate:
         report(f"{STUDIES}/{{study}}/metrics.csv", category="{study}"),
         report(f"{STUDIES}/{{study}}/report.html", category="{study}"),
         directory(f"{STUDIES}/{{study}}/best"),
+        directory(f"{STUDIES}/{{study}}/report"),
+        [f"{STUDIES}/{{study}}/{name}" for name in TABLES],
     log:
         log_of(f"{STUDIES}/{{study}}/metrics"),
     localrule: True

@@ -25,9 +25,10 @@ def best_features(training: Part, validation: Part) -> dict[str, Any]:
     weights = 1 / np.bincount(y, minlength=classes).clip(1)  # every class counts the same
 
     def tried(*names: str) -> dict[str, Any]:
-        cells = [sum(bins[n][at] * (BINS + 1) ** i for i, n in enumerate(names)) for at in (0, 1)]
-        table = np.bincount(cells[0] * classes + y, minlength=(BINS + 1) ** len(names) * classes)
-        right = (table.reshape(-1, classes) * weights).argmax(1)[cells[1]] == truth
+        cells: list[Any] = [
+            sum(bins[n][at] * (BINS + 1) ** i for i, n in enumerate(names)) for at in (0, 1)
+        ]
+        right = _look_up_table(cells[0], y, weights)[cells[1]] == truth
         score = (np.bincount(truth, right)[sizes > 0] / sizes[sizes > 0]).mean()
         return {"features": list(names), "score": float(score), "accuracy": float(right.mean())}
 
@@ -36,6 +37,21 @@ def best_features(training: Part, validation: Part) -> dict[str, Any]:
     pairs = [tried(*pair) for pair in combinations(names, 2)]
     best = {"single": singles[0]}
     return best | ({"pair": max(pairs, key=lambda found: found["score"])} if pairs else {})
+
+
+def _look_up_table(cells: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the class that weighs most in each cell."""
+    size, classes = (BINS + 1) ** 2, len(weights)
+    if size * classes <= 4 * len(y):
+        counts = np.bincount(cells * classes + y, minlength=size * classes)
+        return (counts.reshape(-1, classes) * weights).argmax(1)
+    # With many classes, most pairs of a cell and a class are empty.
+    pairs, counts = np.unique(cells * classes + y, return_counts=True)
+    pairs = pairs[np.argsort(-counts * weights[pairs % classes], kind="stable")]
+    filled, first = np.unique(pairs // classes, return_index=True)
+    table = np.zeros(size, int)
+    table[filled] = pairs[first] % classes
+    return table
 
 
 def _sampled(part: Part) -> Part:

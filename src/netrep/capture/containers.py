@@ -4,16 +4,15 @@ nfstream's own reader rounds times to milliseconds, stops silently in a cut file
 frames of a second link type, so the containers are read here.
 """
 
-import gzip
 import struct
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from numba import njit
 
-from netrep.capture.magic import PCAP_MAGIC, SECTION_MAGIC
+from netrep.capture.clock import UNKNOWN, Chunk, Clock
+from netrep.capture.magic import PCAP_MAGIC, SECTION_MAGIC, open_capture
 from netrep.errors import NetrepError
 from netrep.progress import Progress
 
@@ -30,13 +29,19 @@ FIRST_SECOND, LAST_SECOND = -(2**29), 2**33  # a wider span overflows 64-bit nan
 
 
 class Capture:
-    """Iterates over (bytes, frames). Afterwards, `cut` says if the file ended inside a record."""
+    """Iterates over (bytes, frames). Afterwards, `cut` says if the file ended inside a record,
+    and `clock` how many impossible times were repaired.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.cut = False
+        self.clock = Clock()
 
-    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def __iter__(self) -> Iterator[Chunk]:
+        return self.clock.checked(self._frames())
+
+    def _frames(self) -> Iterator[Chunk]:
         walker: _Pcap | _Pcapng | None = None
         rest, seen = b"", 0
         for chunk in self._chunks():
@@ -54,29 +59,20 @@ class Capture:
                 yield np.frombuffer(data, np.uint8), frames[:count]
             rest = data[used:]
         self.cut |= bool(rest)
-        if not seen:
-            raise NetrepError(f"{self.path} holds no packets: capture again, or leave it out.")
 
     def _chunks(self) -> Iterator[bytes]:
-        progress = Progress()
-        try:
-            size = self.path.stat().st_size
-            with self.path.open("rb") as raw:
-                stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-                # read1, because read would drop what it had unpacked when a gzip file is cut.
-                pieces, waiting = [], 0
+        progress, pieces, waiting, done = Progress(), list[bytes](), 0, 0
+        with open_capture(self.path) as stream:
+            try:
+                # read1, because read would drop what it had unpacked when a packed file is cut.
                 while piece := stream.read1(CHUNK_BYTES):
                     pieces.append(piece)
                     if (waiting := waiting + len(piece)) >= CHUNK_BYTES:
                         yield b"".join(pieces)
-                        pieces, waiting = [], 0
-                        if size:
-                            progress(f"{self.path}: {raw.tell() / size:.0%} read")
-        except EOFError:
-            self.cut = True
-        except (OSError, zlib.error) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise NetrepError(f"Cannot read {self.path} ({reason}): check the file.") from None
+                        pieces, waiting, done = [], 0, done + waiting
+                        progress(f"{self.path}: {done / 1e6:,.0f} MB read")
+            except EOFError:
+                self.cut = True
         if pieces:
             yield b"".join(pieces)
 
@@ -206,11 +202,9 @@ def _walk_pcapng(
             else:
                 ticks = _number(data, at + 12, 4, big) << 32 | _number(data, at + 16, 4, big)
                 seconds = ticks // interface.ticks + interface.offset
-                if not FIRST_SECOND <= seconds < LAST_SECOND:
-                    return count, at, DAMAGED
-                frame.time = seconds * 10**9 + int(
-                    ticks % interface.ticks * (1e9 / interface.ticks)
-                )
+                fraction = int(ticks % interface.ticks * (1e9 / interface.ticks))
+                is_possible = FIRST_SECOND <= seconds < LAST_SECOND
+                frame.time = seconds * 10**9 + fraction if is_possible else UNKNOWN
                 frame.size = _number(data, at + 20, 4, big)
             if frame.size > length - header - 4:
                 return count, at, DAMAGED

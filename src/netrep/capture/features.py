@@ -76,6 +76,12 @@ def flow_table(finished: tracker.Finished) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
+def columns() -> set[str]:
+    """Return the names of the columns that `netrep flows` writes."""
+    nothing = tracker.Finished(np.zeros(0, tracker.FLOW), np.zeros(0, np.uint8))
+    return {"file", "flow", *flow_table(nothing).columns}
+
+
 def _summary(name: str, stats: np.ndarray) -> dict[str, np.ndarray]:
     return {
         f"{name}_min": stats[LOW].astype(np.float32),

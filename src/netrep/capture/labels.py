@@ -1,5 +1,6 @@
 """Gives each metered flow its class, from its file's folder or from a label for each packet."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,12 @@ import polars as pl
 from netrep import classes
 from netrep.delimited import find_layout, plain, read_cells
 from netrep.errors import NetrepError, some
+from netrep.progress import log
 from netrep.records import read_record
 
 USUAL_NAMES = ["label", "class"]
+FRAME_NAMES = r"(frame|packet|pkt)(_?(number|num|no|nr|id|index))?|no|nr|num|number"
+MOST_CANDIDATES = 4  # columns that are tried as frame numbers, where none is named so
 BATCH = 1 << 20  # packets
 
 
@@ -19,7 +23,7 @@ def by_folder(out: Path, flows: str, folders: dict[str, str]) -> dict[str, Any]:
     table.select(
         label=pl.col("file").replace_strict(folders, return_dtype=pl.String)
     ).write_parquet(out / "labels.parquet")
-    return {}
+    return {"classes": sorted(set(folders.values()))}
 
 
 def as_normal(out: Path, flows: str) -> dict[str, Any]:
@@ -32,6 +36,8 @@ def by_packet(
     out: Path, flows: str, files: dict[str, str], column: str | None, normal: list[str] | None
 ) -> dict[str, Any]:
     """One attack packet marks its flow; among several attacks, the most frequent does."""
+    if not Path(flows, "frames.parquet").exists():  # all of its captures are empty
+        return as_normal(out, flows)
     frames, labels = pl.scan_parquet(Path(flows, "frames.parquet"), glob=False), []
     sizes = frames.group_by("capture", maintain_order=True).len().collect(engine="streaming")
     for capture, packets in sizes.iter_rows():
@@ -67,7 +73,9 @@ def by_packet(
     table = pl.read_parquet(Path(flows, "flows.parquet"), columns=["file", "flow"], glob=False)
     table = table.join(winners, on=["file", "flow"], how="left", maintain_order="left")
     table.select("label").write_parquet(out / "labels.parquet")
-    return {}
+    if unexamined := counted.filter(~is_normal, flow=0)["len"].sum():
+        log.warning(f"{unexamined:,} packets of attacks are in no flow, so no model sees them.")
+    return {"classes": counted["label"].drop_nulls().unique().sort().to_list()}
 
 
 def read_packet_labels(path: Path, column: str | None) -> pl.Series:
@@ -81,15 +89,30 @@ def read_packet_labels(path: Path, column: str | None) -> pl.Series:
             f"{path} has no column '{column or 'label'}': set labels.name to one of "
             f"{some(layout.first)}."
         )
+    others = [name for name in layout.names if name != wanted]
+    named = [name for name in others if re.fullmatch(FRAME_NAMES, name)][:1]
     # Categories and numbers, since as text a packet would take several times the room.
-    numbers, labels = read_cells(
+    labels, *numbers = read_cells(
         path,
         layout,
-        pl.col(layout.names[0]).cast(pl.Int64, strict=False).alias("number"),
-        pl.col(wanted).cast(pl.Categorical).alias("label"),
+        pl.col(wanted).cast(pl.Categorical),
+        *(_whole_numbers(pl.col(name)) for name in named or others[:MOST_CANDIDATES]),
     )
     # A spreadsheet may have sorted the rows by something else.
-    is_shuffled = layout.names[0] != wanted and not numbers.has_nulls() and not numbers.is_sorted()
-    if is_shuffled and (numbers.sort().diff().drop_nulls() == 1).all():
-        return labels[numbers.arg_sort()]
-    return labels
+    for frames in numbers:
+        if not frames.has_nulls() and not frames.is_sorted():
+            steps = frames.sort().diff().drop_nulls()
+            if (steps > 0 if named else steps == 1).all():
+                return labels[frames.arg_sort()].alias("label")
+        if named and (frames.has_nulls() or frames.n_unique() < len(frames)):
+            raise NetrepError(
+                f"{path} does not give each packet a number of its own under '{frames.name}': "
+                "correct that column, or remove it."
+            )
+    return labels.alias("label")
+
+
+def _whole_numbers(text: pl.Expr) -> pl.Expr:
+    """Also those that a spreadsheet has written as 12.0 or as 1,200."""
+    digits = text.str.replace(r"[.,]0{1,2}$", "").str.replace_all(r"[.,' ](\d{3})", "${1}")
+    return digits.cast(pl.Int64, strict=False)

@@ -1,6 +1,10 @@
 """How captures start. Apart from their reader, which is slow to load."""
 
+import gzip
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from netrep.archives import open_source
 
@@ -13,6 +17,13 @@ PCAP_MAGIC = {  # -> big-endian, nanoseconds a tick
 SECTION_MAGIC = b"\x0a\x0d\x0d\x0a"
 
 
+@contextmanager
+def open_capture(path: Path) -> Iterator[Any]:
+    """Open the unpacked bytes. Capture programs also write gzip under names such as .pcap."""
+    with open_source(path) as stream:
+        yield gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
+
+
 def is_capture(file: str | Path) -> bool:
-    with open_source(Path(file)) as stream:
+    with open_capture(Path(file)) as stream:
         return stream.read(4) in (*PCAP_MAGIC, SECTION_MAGIC)

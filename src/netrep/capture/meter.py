@@ -11,6 +11,7 @@ from netrep.capture import engine, links
 from netrep.capture.containers import Capture
 from netrep.capture.features import flow_table
 from netrep.capture.tracker import Finished, Tracker
+from netrep.errors import no_packets
 from netrep.parquet import Writer
 from netrep.progress import Progress, log
 from netrep.threads import ahead
@@ -67,6 +68,12 @@ def meter(
         yield known_by(part.flows["first_frame"]).hstack(flow_table(part))
 
 
+def need_packets(summaries: Summaries) -> None:
+    """An empty file among rotated ones is normal, but input with no packet at all is a mistake."""
+    if not any(summary["packets"] for summary in summaries.values()):
+        raise no_packets(summaries)
+
+
 def write_flows(
     captures: Sequence[str], flows: Path, frames: Path | None = None, **settings: Any
 ) -> dict[str, Any]:
@@ -76,13 +83,17 @@ def write_flows(
         on_frames = frame_writer.add if frames else None
         for table in meter(captures, summaries, on_frames=on_frames, **settings):
             flow_writer.add(table)
+    if not frames:  # a job has only some of its dataset's captures
+        need_packets(summaries)
     skipped = {
         reason: count
         for reason in links.REASONS
         if (count := sum(summary["skipped"].get(reason, 0) for summary in summaries.values()))
     }
     packets = sum(summary["packets"] for summary in summaries.values())
-    return {"rows": flow_writer.rows, "packets": packets, "in_no_flow": skipped, "files": summaries}
+    empty = [file for file, summary in summaries.items() if not summary["packets"]]
+    counts = {"rows": flow_writer.rows, "packets": packets, "in_no_flow": skipped}
+    return counts | {"files": summaries, "empty": empty}
 
 
 def run(out: Path, captures: list[str], **settings: Any) -> dict[str, Any]:
@@ -109,15 +120,22 @@ def _gathered(parts: Iterator[Finished]) -> Iterator[Finished]:
 
 
 def _first_time(file: str) -> int:
-    _, frames = next(iter(Capture(Path(file))))
-    return int(frames["time"][0])
+    return next((int(frames["time"][0]) for _, frames in Capture(Path(file))), 0)
 
 
 def _summary(capture: Capture, reasons: np.ndarray) -> dict[str, Any]:
     total, path = int(reasons.sum()), capture.path
-    if capture.cut:
+    if not total:
+        log.warning(f"{path} holds no packets, and is left out.")
+    elif capture.cut:
         log.warning(f"{path} ends inside a packet; its {total:,} whole ones were read.")
     if lost := reasons[links.UNSUPPORTED]:
         log.warning(f"{path}: {lost:,} packets have an unsupported link type and are in no flow.")
     skipped = {name: int(n) for name, n in zip(links.REASONS, reasons, strict=True) if name and n}
-    return {"packets": total, "skipped": skipped, "cut": capture.cut}
+    summary = {"packets": total, "skipped": skipped, "cut": capture.cut}
+    if repaired := capture.clock.repaired:
+        log.warning(
+            f"{path}: {repaired:,} packets had an impossible time, and got their neighbour's."
+        )
+        summary["impossible_times"] = repaired
+    return summary

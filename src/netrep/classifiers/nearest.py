@@ -14,6 +14,8 @@ ROUNDING = 1e-5  # of two rows' squared norms: more than a float32 product of th
 def nearest(references: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
     """The rows of `references` nearest to each query, nearest first. A tie goes to the first."""
     references, queries = (np.ascontiguousarray(a, np.float32) for a in (references, queries))
+    if references.shape[1:] != queries.shape[1:] or not 0 < count <= len(references):
+        raise ValueError("The rows do not fit each other.")  # the compiled loops check no index
     boxes = list(_boxes(references, np.arange(len(references))))
     low, high = (np.stack([end(references[rows], 0) for rows in boxes]) for end in (np.min, np.max))
     found = np.zeros((len(queries), count), np.int64)

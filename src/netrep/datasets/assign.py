@@ -39,6 +39,8 @@ def assign(
         # A class that lies in one fold would be missing from that fold's training.
         placed = rest.select("@class", fold=folds)
         is_spread = placed.select(pl.col("fold").n_unique().over("@class") > 1)["fold"].to_numpy()
+        if by == "groups":  # a dominant group would swamp its fold, so it always trains
+            is_spread = is_spread & (splits.row_weights(codes(rest["@class"]), twins(rest)) == 1)
         parts[parts < 2] = (folds == split["fold"]) & is_spread
     if split["held_out"]:
         # To validation, where it shows how a model does on an attack that it has never seen.
@@ -80,19 +82,20 @@ def _divide(
 ) -> tuple[str, np.ndarray]:
     labels, files = codes(flows["@class"]), codes(flows["@file"])
     spread = flows.group_by("@class").agg(pl.col("@file").n_unique())["@file"]
+    if by == "random":
+        return by, splits.by_groups(labels, np.arange(len(flows)), shares, random)
+    groups = twins(flows)
     if by == "files" or (by == "auto" and (spread >= 3).all()):
-        parts = splits.by_files(labels, files, shares, random)
+        parts = splits.by_files(labels, files, shares, random, splits.row_weights(labels, groups))
         is_complete = len(np.unique(labels * len(shares) + parts)) == len(spread) * len(shares)
         if by == "files" or is_complete:
             return "files", parts
     if by in ("auto", "time") and not flows["@time"].has_nulls():
         is_attack = ~flows["@class"].is_in(normal).to_numpy()
         # By attack, or the last attack of a family would be in the test set alone.
-        return "time", splits.by_time(
-            codes(flows["@attack"]), flows["@time"].to_numpy(), is_attack, shares
-        )
+        attacks, times = codes(flows["@attack"]), flows["@time"].to_numpy()
+        weights = splits.row_weights(attacks, groups)
+        return "time", splits.by_time(attacks, times, is_attack, shares, weights)
     if by == "time":
         raise NetrepError("split.by: time needs each flow's start, as captures give: use auto.")
-    if by == "random":
-        return by, splits.by_groups(labels, np.arange(len(flows)), shares, random)
-    return "groups", splits.by_groups(labels, twins(flows), shares, random)
+    return "groups", splits.by_groups(labels, groups, shares, random)

@@ -59,8 +59,9 @@ def choose_features(
     names = [name for name in names if name not in ("label", "attack", "file")]
     dropped, kept = _named(drop, names, "drop"), _named(keep, names, "keep")
     features, left_out = pl.Schema(), dict[str, list[str]]()
+    by_name = [table.to_dict() for table in tables]
     for name in names:
-        found = [table[name] for table in tables if name in table.columns]
+        found = [columns[name] for columns in by_name if name in columns]
         filled = [column for column in found if column.count()]
         reason = "feature" if name in kept else role(filled[0]) if filled else "empty"
         is_text = any(column.dtype == pl.String for column in filled)
@@ -100,13 +101,13 @@ def told(left_out: dict[str, list[str]]) -> str:
 
 
 def select_features(table: pl.DataFrame, features: pl.Schema) -> pl.DataFrame:
-    columns = []
+    columns, given = [], table.to_dict()
     for name, dtype in features.items():
-        if name not in table.columns:
+        if name not in given:
             raise NetrepError(
                 f"{table[0, 'file']} lacks the column '{name}': add it, or list it under `drop`."
             )
-        column = table[name]
+        column = given[name]
         if column.dtype.is_temporal():
             column = column.dt.to_string().str.head(19)  # to the second, as Table 6 has it
         elif column.dtype.is_numeric() and dtype == pl.String:

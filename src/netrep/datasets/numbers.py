@@ -1,6 +1,7 @@
 """Tells a text table's numbers from its categories."""
 
 from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -20,9 +21,19 @@ THOUSANDS = r"^[-+]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"
 MARKS = {".": (r"\.", ","), ",": (",", r"\.")}  # the decimal mark, then the thousands mark
 
 
-def dots_are_decimal(decimal: str | None, separator: str) -> bool:
-    """Where semicolons separate cells, 1.234 may well be a thousand and more."""
-    return decimal == "." or (decimal is None and separator != ";")
+@dataclass
+class DecimalMark:
+    """What is known of the mark that one file's numbers have."""
+
+    separator: str  # of its cells
+    given: str | None = None  # the dataset's setting
+    usual: str | None = None  # what its earlier rows showed, or else a model's training files
+
+    @property
+    def is_plain_dot(self) -> bool:
+        """Where semicolons separate cells, 1.234 may well be a thousand and more."""
+        is_likely = self.separator != ";" and self.usual != ","
+        return self.given == "." or (self.given is None and is_likely)
 
 
 def with_numbers(
@@ -30,20 +41,21 @@ def with_numbers(
     cells: pl.DataFrame,
     text: Collection[str],
     numeric: Collection[str],
-    decimal: str | None,
-    separator: str,
+    mark: DecimalMark,
 ) -> pl.DataFrame:
-    """Columns of numbers become numeric, but for `text`. Earlier rows showed `numeric` to be so."""
-    names = [name for name in cells.columns if name not in text and name != LINE]
-    has_dots = dots_are_decimal(decimal, separator)
-    simple = cells.select(pl.col(names).cast(pl.Float64 if has_dots else pl.Int64, strict=False))
-    done = [column for column in simple if column.null_count() == cells[column.name].null_count()]
-    rest = cells.select(names).drop(column.name for column in done).select(_tidy(pl.all()))
+    """Columns of numbers become numeric, but for `text`. Earlier rows showed `numeric` to be so.
 
-    if decimal is None:
-        decimal = _decimal_mark(path, cells, rest, separator)
-        if decimal == "," and has_dots:
-            return with_numbers(path, cells, text, numeric, decimal, separator)
+    `mark` learns what these rows show.
+    """
+    candidates = cells.select(name for name in cells.columns if name not in text and name != LINE)
+    simple = candidates.cast(pl.Float64 if mark.is_plain_dot else pl.Int64, strict=False)
+    done = [column for column in simple if column.null_count() == cells[column.name].null_count()]
+    rest = candidates.drop(column.name for column in done).select(_tidy(pl.all()))
+
+    decimal = mark.given or _decimal_mark(path, cells[LINE], candidates, rest, mark)
+    if decimal == "," and mark.is_plain_dot:
+        mark.usual = decimal
+        return with_numbers(path, cells, text, numeric, replace(mark, given=decimal))
     for column in rest:
         numbers = _parse(column, decimal)
         failed = numbers.is_null() & column.is_not_null()
@@ -57,6 +69,8 @@ def with_numbers(
                 f"{path}, line {line}: '{value[:40]}' stands among the numbers of column "
                 f"'{column.name}'; correct it, or list the column under `text` or `drop`."
             )
+    if any((column.to_numpy() % 1 > 0).any() for column in (c.filter(c.is_finite()) for c in done)):
+        mark.usual = decimal
     return cells.with_columns(column.cast(pl.Float64) for column in done)
 
 
@@ -66,20 +80,28 @@ def _tidy(cells: pl.Expr) -> pl.Expr:
     return pl.when(~text.is_in(MISSING)).then(text)
 
 
-def _decimal_mark(path: Path, cells: pl.DataFrame, rest: pl.DataFrame, separator: str) -> str:
+def _decimal_mark(
+    path: Path, lines: pl.Series, cells: pl.DataFrame, rest: pl.DataFrame, mark: DecimalMark
+) -> str:
+    """`rest` are the columns of `cells` that are not plain numbers."""
+
     def where(table: pl.DataFrame, pattern: str) -> str | None:
-        for column in table.select(pl.col(pl.String)):
-            for at in column.str.contains(pattern).arg_true().head(1):
-                return f"{path}, line {cells[at, LINE]}: '{cells[at, column.name]}'"
+        for column in table.select(pl.col(pl.String).str.contains(pattern)):
+            if column.any():
+                at = column.arg_true()[0]
+                return f"{path}, line {lines[at]}: '{cells[at, column.name]}'"
         return None
 
     doubtful = where(rest, r"^[-+]?\d[\d.]*,\d+(e[-+]?\d+)?$")
-    if separator == ";":
-        doubtful = doubtful or where(rest, r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
+    if not mark.is_plain_dot:
+        thousands = r"^[-+]?[1-9]\d{0,2}(\.\d{3})" + ("+$" if mark.usual == "," else "$")
+        doubtful = doubtful or where(rest, thousands)
     if not doubtful:
         return "."
-    tidy = cells.drop(LINE).select(_tidy(pl.all()))
-    proven = [mark for mark, marks in MARKS.items() if where(tidy, FRACTION.format(*marks))]
+    tidy = cells.select(_tidy(pl.all()))
+    proven = [sign for sign, marks in MARKS.items() if where(tidy, FRACTION.format(*marks))]
+    if not proven and mark.usual:
+        return mark.usual
     if len(proven) != 1:
         raise NetrepError(
             f"{doubtful} may have a decimal or a thousands mark: "

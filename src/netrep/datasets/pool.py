@@ -18,19 +18,23 @@ from netrep.records import Source, read_record
 
 FEATURES = pl.exclude("^@.*$")
 BATCH = 1 << 16  # rows
+COLUMNS_AT_ONCE = 64
 
 
 def glimpse(source: Source) -> pl.DataFrame:
-    """The first values of each column, which are enough to tell its role."""
-    first = pl.all().drop_nulls().head(GLIMPSE).gather(pl.int_range(GLIMPSE), null_on_oob=True)
+    """Return the first values of each column, which are enough to tell its role."""
     table = _scan(source)
-    start = table.head(GLIMPSE).select(first).collect()
-    gappy = [column.name for column in start if column.has_nulls()]  # only those need all rows
-    return (
-        start.with_columns(table.select(cs.by_name(gappy)).select(first).collect())
-        if gappy
-        else start
-    )
+    start = table.head(GLIMPSE).collect()
+    columns = {column.name: column for column in start}
+    if len(start) == GLIMPSE:  # a column with gaps may have its values further down
+        gappy = [name for name, column in columns.items() if column.has_nulls()]
+        for first in range(0, len(gappy), COLUMNS_AT_ONCE):
+            some_gappy = table.select(cs.by_name(gappy[first : first + COLUMNS_AT_ONCE]))
+            values = some_gappy.select(pl.all().drop_nulls().head(GLIMPSE).implode()).collect()
+            for column in values:
+                found = column[0]
+                columns[column.name] = found.extend_constant(None, GLIMPSE - len(found))
+    return pl.DataFrame(columns)
 
 
 def read_answers(sources: list[Source], normal: list[str] | None) -> pl.DataFrame:
@@ -121,19 +125,29 @@ def restated_labels(flows: pl.DataFrame, normal: list[str]) -> list[str]:
     columns = simple(flows.schema)
     if len(flows) < 10 * flows["@class"].n_unique():  # so few rows would agree by chance
         return []
-    same = pl.col(columns).eq_missing(pl.col(columns).first()).all()
-    in_each_class = flows.group_by("@class").agg(same).select(pl.col(columns).all())
-    is_constant, harmless = flows.select(same), flows.filter(pl.col("@class").is_in(normal))
-    in_normal = harmless.select(same)
+    order = flows["@class"].arg_sort()
+    sorted_classes = flows["@class"].gather(order)
+    is_same_class = sorted_classes == sorted_classes.shift()
+    is_normal = flows["@class"].is_in(normal)
 
-    def names_attacks(name: str) -> bool:
-        if flows[name].dtype != pl.String or harmless.is_empty() or not in_normal[0, name]:
+    def restates(column: pl.Series) -> bool:
+        if _is_constant(column):
             return False
-        return len(flows.select(name, "@class").unique()) == flows[name].n_unique()
+        # Each of the two ways needs one value among the normal flows, which few columns have.
+        if is_normal.any() and not _is_constant(column.filter(is_normal)):
+            return False
+        values = column.gather(order)
+        if not (values.ne_missing(values.shift()) & is_same_class).any():
+            return True
+        pairs = pl.DataFrame([column, flows["@class"]])
+        is_text = column.dtype == pl.String and is_normal.any()
+        return is_text and pairs.n_unique() == column.n_unique()
 
-    return [
-        n for n in columns if not is_constant[0, n] and (in_each_class[0, n] or names_attacks(n))
-    ]
+    return [name for name in columns if restates(flows[name])]
+
+
+def _is_constant(column: pl.Series) -> bool:
+    return bool(column.eq_missing(column[:1]).all())
 
 
 def _scan(source: Source) -> pl.LazyFrame:

@@ -21,13 +21,13 @@ from netrep.datasets.pool import (
     with_features,
 )
 from netrep.datasets.profile import profile
-from netrep.datasets.summary import summarise
+from netrep.datasets.summary import lost_classes, summarise
 from netrep.datasets.writing import write_answers, write_flows
-from netrep.delimited import plain
+from netrep.delimited import no_rows, plain
 from netrep.errors import NetrepError, some, suggest
 from netrep.files import write_json
 from netrep.progress import log
-from netrep.records import Source
+from netrep.records import MOST_CLASSES, Source, read_record
 
 
 def run(
@@ -42,7 +42,9 @@ def run(
 ) -> dict[str, Any]:
     """`others` are the tests that are other datasets, each with its own `normal`."""
     random, normal = np.random.default_rng(split["seed"]), dataset["normal"]
-    summary = summarise([*sources, *(source for test in tests.values() for source in test)])
+    all_sources = [*sources, *(source for test in tests.values() for source in test)]
+    summary = summarise(all_sources)
+    sources, tests = _with_rows(sources), {name: _with_rows(test) for name, test in tests.items()}
     glimpses = list(map(glimpse, sources))
     features, left_out = choose_features(glimpses, protocol, dataset["drop"], dataset["keep"])
     answers = read_answers(sources, normal)
@@ -53,7 +55,9 @@ def run(
     test_classes = {key for part in tested.values() for key in part["@class"].unique()}
     names, normal_keys = {"normal": "normal"}, ["normal"]
     if dataset["is_labelled"]:
-        names, normal_keys = _name_classes(answers, task, normal, test_classes)
+        lost = lost_classes(all_sources, {*answers["@class"].unique(), *test_classes}, normal)
+        names, normal_keys = _name_classes(answers, task, normal, test_classes | lost)
+        _check_count(len({*names, *test_classes}), task)
     for name, theirs in others.items():
         tested[name] = _with_our_normal(
             tested[name], theirs, [k for k in normal_keys if k in names]
@@ -67,9 +71,15 @@ def run(
         log.info(f"sampled {len(chosen):,} of {len(answers):,} rows")
     flows = with_features(chosen, sources, features, protocol)
     flows, summary["dropped_rows"] = _drop_rows(flows, dataset["drop_rows"])
+
+    made = ["train", "validation", "test"] if "test" in split else ["train", "validation"]
+    if split["by"] == "auto" and protocol == "paper":
+        split = split | {"by": "random"}
+    by, assigned = assign(flows, split, normal_keys, random)
     if dataset["format"] == "table":
         kept = set(map(plain, dataset["keep"]))
-        restated = sorted(set(restated_labels(flows, normal_keys)) - kept)
+        # The test rows' labels must not decide which columns a model gets.
+        restated = sorted(set(restated_labels(flows.filter(assigned < 2), normal_keys)) - kept)
         for name in restated:
             left_out.setdefault("restates the label", []).append(name)
             del features[name]
@@ -77,11 +87,6 @@ def run(
         need_features(features, left_out)
     if left_out:
         log.info(f"not features, unless under `keep`: {told(left_out)}")
-
-    made = ["train", "validation", "test"] if "test" in split else ["train", "validation"]
-    if split["by"] == "auto" and protocol == "paper":
-        split = split | {"by": "random"}
-    by, assigned = assign(flows, split, normal_keys, random)
     parts = {name: flows.filter(assigned == at) for at, name in enumerate(made)} | tested
     del flows
 
@@ -89,7 +94,8 @@ def run(
     counts = {name: _count(table["target"]) for name, table in labels.items()}
     _check(counts, 2 if dataset["is_labelled"] else 1, task, made, by)
     trained = ["normal", "attack"] if task == "binary" else list(counts["train"])
-    rare = [name for name in names.values() if any(name not in labels[p]["label"] for p in made)]
+    everywhere = set.intersection(*(set(labels[part]["label"].unique()) for part in made))
+    rare = [name for name in names.values() if name not in everywhere]
     repeats = write_answers(out, parts, labels, trained, by)
     megabytes = sum(
         write_flows(out / f"{name}.parquet", part, tests.get(name, sources), protocol)
@@ -123,6 +129,23 @@ def run(
         "features": list(features),
         "left_out": left_out,
     }
+
+
+def _with_rows(sources: list[Source]) -> list[Source]:
+    """Leave out the tables that have no rows."""
+    empty = [read_record(source["flows"]).get("empty", []) for source in sources]
+    kept = [s for s, files in zip(sources, empty, strict=True) if "labels" in s or not files]
+    if not kept:
+        raise no_rows(Path(empty[0][0]))
+    return kept
+
+
+def _check_count(classes: int, task: str) -> None:
+    if task == "multiclass" and classes > MOST_CLASSES:
+        raise NetrepError(
+            f"The labels have {classes:,} classes, and a multiclass task takes {MOST_CLASSES:,}: "
+            "check labels.name, merge classes, or use task: binary."
+        )
 
 
 def _with_our_normal(

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
+from netrep import classes
 from netrep.errors import NetrepError, some
 from netrep.progress import log
 from netrep.records import Source, read_record
@@ -20,6 +21,12 @@ def summarise(sources: list[Source]) -> dict[str, Any]:
     files = {name: facts for record in read for name, facts in record.get("files", {}).items()}
     summary["packets"] = sum(facts["packets"] for facts in files.values())
     summary["cut"] = [name for name, facts in files.items() if facts["cut"]]
+    summary["empty_files"] = [name for record in read for name in record.get("empty", [])]
+    summary["impossible_times"] = sum(facts.get("impossible_times", 0) for facts in files.values())
+    # By separator. Where the files differ, scoring has nothing to go by.
+    marks = {item for record in read for item in record.get("decimals", {}).items()}
+    separators = Counter(separator for separator, _ in marks)
+    summary["decimals"] = {sign: mark for sign, mark in sorted(marks) if separators[sign] == 1}
 
     if labelled and "rules" in labelled[0]:
         summary["rules"] = _rules(labelled)
@@ -30,6 +37,25 @@ def summarise(sources: list[Source]) -> dict[str, Any]:
         log.info(f"{share:.1%} of the flows match one in the XML; the others count as normal")
         summary["matched_share"] = share
     return summary
+
+
+def lost_classes(sources: list[Source], found: set[str], normal: list[str] | None) -> set[str]:
+    """Return the keys of the classes that the labels name, but that no flow has.
+
+    Unless the user has called such a class normal, it stops the run: the scores would pass for
+    those of all classes.
+    """
+    records = (read_record(source["labels"]) for source in sources if "labels" in source)
+    named = sorted({name for record in records for name in record.get("classes", [])})
+    lost = {key: name for key, name in zip(classes.keys(named), named, strict=True) if key}
+    lost = {key: name for key, name in lost.items() if key not in found}
+    if unexpected := [name for key, name in lost.items() if key not in classes.keys(normal or [])]:
+        raise NetrepError(
+            f"No flow has the class {some(map(repr, unexpected))}, so no model could learn it or "
+            "be tested on it. Its captures are empty, or its packets are not IP, or they lie in "
+            "the flows of another attack: leave it out, or add it to the dataset's `normal`."
+        )
+    return set(lost)
 
 
 def _rules(records: list[dict[str, Any]]) -> dict[str, Counter[str]]:

@@ -1,15 +1,26 @@
 """Reads a user's own table, CSV or Parquet."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
+from netrep.datasets.numbers import DecimalMark
 from netrep.datasets.text import convert, write_table
-from netrep.delimited import HEAD_LINES, LINE, blocks, find_layout, parse_text, plain, plain_names
+from netrep.delimited import (
+    HEAD_LINES,
+    LINE,
+    Layout,
+    blocks,
+    check_width,
+    find_layout,
+    parse_text,
+    plain,
+    plain_names,
+)
 from netrep.errors import NetrepError, some, suggest
 
 
@@ -20,8 +31,14 @@ def run(
     text: list[str],
     decimal: str | None,
     expected: list[str] | None = None,
+    numbers: Collection[str] | None = None,
+    usual_decimals: dict[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Without a `label` column, the header is the line with an `expected` name, or the first."""
+    """Without a `label` column, the header is the line with an `expected` name, or the first.
+
+    The last three are for scoring. Only `numbers` are then read as numbers, and where the file
+    leaves its decimal mark open, it is the one that training saw with the same separator.
+    """
     path, name = Path(file), plain(label or "")
 
     def finish(table: pl.DataFrame) -> pl.DataFrame:
@@ -32,15 +49,32 @@ def run(
         table = table.rename(others, strict=False)
         return table.rename({name: "label"}).cast({"label": pl.String}) if label else table
 
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return {"rows": write_table(out, path, map(finish, _parquet(path))), "skipped": {}}
-    layout = find_layout(path, [name] if label else expected or _first_names(path))
+    if is_parquet(path):
+        tables = map(finish, read_parquet(path))
+        return {"rows": write_table(out, path, tables), "skipped": {}}
+    layout = layout_of(path, label, expected)
+    text = [
+        name,
+        *map(plain, text),
+        *(set(layout.names) - set(numbers) if numbers is not None else []),
+    ]
+    mark = DecimalMark(layout.separator, decimal, (usual_decimals or {}).get(layout.separator))
+    return convert(out, path, layout, finish, text, mark)
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq")
+
+
+def layout_of(path: Path, label: str | None, expected: list[str] | None = None) -> Layout:
+    """Return the layout of a text table, which must have a header."""
+    layout = find_layout(path, [plain(label)] if label else expected or _first_names(path))
     if not layout.has_header:
         if label:
             raise _no_label(path, label, [plain(cell)[:30] for cell in layout.first])
         names = f" with {some(expected, 4)}" if expected else ""
         raise NetrepError(f"{path} has no header{names}: add one, or give another file.")
-    return convert(out, path, layout, finish, [name, *map(plain, text)], decimal)
+    return layout
 
 
 def _first_names(path: Path) -> list[str]:
@@ -52,9 +86,11 @@ def _first_names(path: Path) -> list[str]:
     return cells if not any(cell.replace("_", "").isdigit() for cell in cells) else []
 
 
-def _parquet(path: Path) -> Iterator[pl.DataFrame]:
+def read_parquet(path: Path) -> Iterator[pl.DataFrame]:
     try:
-        for table in pl.scan_parquet(path, glob=False).collect_batches():
+        whole = pl.scan_parquet(path, glob=False)
+        check_width(path, len(whole.collect_schema()))
+        for table in whole.collect_batches():
             table.columns = plain_names(table.columns)
             yield table.with_columns(
                 (cs.categorical() | cs.enum()).cast(pl.String),

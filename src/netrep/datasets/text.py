@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from netrep.datasets.columns import role
-from netrep.datasets.numbers import dots_are_decimal, with_numbers
+from netrep.datasets.numbers import DecimalMark, with_numbers
 from netrep.delimited import LINE, Layout, blocks, no_rows, parse, parse_text
 from netrep.parquet import Writer
 from netrep.progress import Progress
@@ -28,15 +28,17 @@ def convert(
     layout: Layout,
     finish: Finish,
     text: Collection[str] = (),
-    decimal: str | None = None,
+    mark: DecimalMark | None = None,
 ) -> dict[str, Any]:
     """`finish` gives each block its `label`. The columns in `text` are never numbers."""
+    mark = mark or DecimalMark(layout.separator)
     while True:
         skipped = +Counter({"line above the table": layout.titles})
         try:
-            typed = _typed_blocks(path, layout, set(text), decimal, skipped)
+            typed = _typed_blocks(path, layout, set(text), mark, skipped)
             tables = map(finish, ahead(typed))
-            return {"rows": write_table(out, path, tables), "skipped": skipped}
+            facts = {"rows": write_table(out, path, tables), "skipped": skipped}
+            return facts | ({"decimals": {layout.separator: mark.usual}} if mark.usual else {})
         except _TurnedOutText as columns:
             text = [*text, *columns.args]
 
@@ -61,22 +63,24 @@ def write_table(out: Path, path: Path, tables: Iterable[pl.DataFrame]) -> int:
 
 
 def _typed_blocks(
-    path: Path, layout: Layout, text: set[str], decimal: str | None, skipped: Counter[str]
+    path: Path, layout: Layout, text: set[str], mark: DecimalMark, skipped: Counter[str]
 ) -> Iterator[pl.DataFrame]:
     """The first block settles the types. Later ones are parsed straight to them, if they fit."""
     schema: dict[str, Any] = {}
     numeric: set[str] = set()
     for block in ahead(blocks(path, layout)):
         table = None
-        if set(schema.values()) - {pl.String} and dots_are_decimal(decimal, layout.separator):
+        if set(schema.values()) - {pl.String} and mark.is_plain_dot:
             with suppress(pl.exceptions.PolarsError):
                 table = parse(path, block, layout, schema, skipped)
         if table is None:
             cells = parse_text(path, block, layout, skipped)
-            table = with_numbers(path, cells, text, numeric, decimal, layout.separator)
+            if cells.is_empty():
+                continue
+            table = with_numbers(path, cells, text, numeric, mark)
             # Times in seconds need all the digits; a model takes float32 anyway.
             numbers = [c.name for c in table if c.dtype == pl.Float64 and role(c) == "feature"]
-            table = table.with_columns(pl.col(numbers).cast(pl.Float32))
+            table = table.cast(dict.fromkeys(numbers, pl.Float32))
             found = dict(table.drop(LINE).schema)
             if turned := [name for name, dtype in schema.items() if found[name] != dtype]:
                 raise _TurnedOutText(*turned)

@@ -1,13 +1,9 @@
-"""Which model wins, whether its lead is real, and how methods rank across datasets."""
-
-from collections import defaultdict
-from typing import Any
+"""Which method wins, and how methods rank across datasets."""
 
 import numpy as np
 import polars as pl
 
-from netrep.evaluation.metrics import Result
-from netrep.records import ALARM, QUALITY
+from netrep.records import ALARM, NEW, QUALITY
 
 CONTEST = ["dataset", "protocol"]
 METHODS = ["representation", "classifier"]
@@ -15,24 +11,43 @@ ENTRANT = [*METHODS, "seed"]
 
 
 def ranked(table: pl.DataFrame) -> pl.DataFrame:
-    """By the mean over the folds, or the luckiest fold would win. `strict` comes before `paper`."""
-    entrants = (
+    """Rank the methods by their mean validation score, or the luckiest seed or fold would win.
+
+    Each method's final model comes before its others, and `strict` comes before `paper`.
+    """
+    score = pl.col("validation_score").filter(~pl.col("is_final"))
+    methods = (
         table.unique([*CONTEST, *ENTRANT, "fold"], keep="first", maintain_order=True)
-        .group_by(CONTEST + ENTRANT, maintain_order=True)
+        .group_by(*CONTEST, *METHODS, "fold", maintain_order=True)
+        .agg(score.mean())
+        .group_by(CONTEST + METHODS, maintain_order=True)
         .agg(mean_validation_score=pl.col("validation_score").mean().round(12), folds=pl.len())
     )
     # One that lacks a fold may have missed the hardest.
     whole = pl.when(pl.col("folds") == pl.col("folds").max().over(CONTEST))
     rank = whole.then("mean_validation_score").rank("min", descending=True).over(CONTEST)
-    entrants = entrants.with_columns(rank=rank).with_row_index("place")
-    order = ["dataset", pl.col("protocol") == "paper", "rank", "place"]
-    joined = table.join(entrants, CONTEST + ENTRANT, maintain_order="left")
+    methods = methods.with_columns(rank=rank).with_row_index("place")
+    order = ["dataset", pl.col("protocol") == "paper", "rank", "place", ~pl.col("is_final")]
+    joined = table.join(methods, CONTEST + METHODS, maintain_order="left")
     return joined.sort(order, nulls_last=True, maintain_order=True)
 
 
+def reported(table: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows whose test scores stand for their method.
+
+    Under `hold_out` those are the final models', shown with their folds' validation score. Where
+    the folds' test sets are pooled, they are the folds'. Otherwise they are all rows.
+    """
+    is_final = pl.col("is_final")
+    takes_final = is_final.any() & (pl.col("test_set") != "pooled").all()
+    of_folds = pl.col("validation_score").filter(~is_final).mean().over(*CONTEST, *ENTRANT)
+    score = pl.when(is_final).then(of_folds).otherwise("validation_score")
+    return table.with_columns(validation_score=score).filter(is_final == takes_final.over(CONTEST))
+
+
 def summary(table: pl.DataFrame) -> pl.DataFrame:
-    """Means and standard deviations over seeds and folds."""
-    names = ["validation_score", *QUALITY, *ALARM, "fit_seconds", "predict_seconds"]
+    """Return each method's means and standard deviations over its seeds and folds."""
+    names = ["validation_score", *QUALITY, *ALARM, "fit_seconds", "predict_seconds", *NEW]
     return table.group_by(*CONTEST, *METHODS, "test_set", maintain_order=True).agg(
         pl.len().alias("runs"),
         *(
@@ -40,34 +55,11 @@ def summary(table: pl.DataFrame) -> pl.DataFrame:
             for name in names
             for e in (pl.col(name).mean(), pl.col(name).std().alias(f"{name}_sd"))
         ),
+        pl.col("rank", "mean_validation_score", "task", "synthetic", "n_train").first(),
+        pl.col("is_final").first(),
+        seeds=pl.col("seed").n_unique(),
+        folds=pl.col("fold").n_unique(),
     )
-
-
-def leads(table: pl.DataFrame, results: list[Result]) -> pl.DataFrame:
-    """The winner's lead over each other model on each test set, on the same resamples."""
-    folds = defaultdict(list)
-    keys = [*CONTEST, "test_set", *ENTRANT]
-    for result in results:
-        folds[tuple(result.row[key] for key in keys)].append(result)
-
-    def mean(key: tuple[Any, ...]) -> np.ndarray:
-        return np.mean(np.broadcast_arrays(*(fold.resampled for fold in folds[key])), 0)
-
-    rows = []
-    entrants = table.drop_nulls("rank").select(keys).unique(maintain_order=True)
-    for _, contest in entrants.group_by(*CONTEST, "test_set", maintain_order=True):
-        winner, *others = contest.rows()
-        if winner[2] == "test" and (*winner[:2], "pooled", *winner[3:]) in folds:
-            continue  # each fold has other rows, so only the pooled ones pair up
-        for other in others:
-            lead = mean(winner) - mean(other)
-            if np.isfinite(lead[0]):
-                low, high = folds[winner][0].bootstrap.interval(lead)
-                is_real = None if low is None or high is None else low > 0
-                rows.append((*other, float(lead[0]), low, high, is_real))
-    numbers = dict.fromkeys(["lead", "low", "high"], pl.Float64)
-    schema = dict(entrants.schema) | numbers | {"is_real": pl.Boolean}
-    return pl.DataFrame(rows, schema, orient="row")
 
 
 def main_tests(table: pl.DataFrame) -> pl.DataFrame:

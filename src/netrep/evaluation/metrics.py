@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from netrep.evaluation.bootstrap import Bootstrap
 from netrep.evaluation.quality import alarm_threshold, budget_of, once
 from netrep.evaluation.scored import Scored
 from netrep.evaluation.truth import truth_of
-from netrep.records import read_record
+from netrep.records import OUT_OF_FOLD, read_record
 
 Study = dict[str, Any]  # as planned: `select_by`, `alarm_budget` and `alarms_a_day` count here
 
@@ -38,28 +39,33 @@ def scored(model: str, part: str, threshold: float | None = None) -> Scored:
     return found
 
 
-def threshold_of(validation: Scored, study: Study) -> float | None:
-    if validation.danger is None:
-        return None
-    budget = budget_of(study, validation.truth.split)
-    return alarm_threshold(validation.danger[~validation.truth.is_attack], budget)
-
-
-def validated(model: str, study: Study) -> tuple[Scored, float | None]:
-    """Its validation scores with their alarms, and the threshold."""
-    validation = scored(model, "validation")
-    validation.raise_above(threshold := threshold_of(validation, study))
+def with_alarms(validation: Scored, study: Study) -> tuple[Scored, float | None]:
+    """Raise the alarms that the study's budget allows on these rows. Also return the threshold."""
+    threshold = None
+    if validation.danger is not None:
+        budget = budget_of(study, validation.truth.split)
+        threshold = alarm_threshold(validation.danger[~validation.truth.is_attack], budget)
+    validation.raise_above(threshold)
     return validation, threshold
 
 
+def validation_score(model: str, study: Study) -> float | None:
+    """Return the score that ranks the model. A committee's is that of its out-of-fold scores."""
+    validation = scored(model, "validation")
+    if Path(model, f"{OUT_OF_FOLD}.npy").is_file():
+        validation.scores = parts.matrix(model, OUT_OF_FOLD)
+    return with_alarms(validation, study)[0].value(study["select_by"])
+
+
 def evaluate(model: str, study: Study, intervals: bool = True) -> list[Result]:
-    """For each test set."""
-    record, (validation, threshold) = read_record(model), validated(model, study)
+    """Return the model's result on each test set."""
+    record = read_record(model)
+    validation, threshold = with_alarms(scored(model, "validation"), study)
     representation = read_record(record["settings"]["representation"])
     split = validation.truth.split
     about = record["about"] | {
         "model": model,
-        "validation_score": validation.value(study["select_by"]),
+        "validation_score": validation_score(model, study),
         "alarm_threshold": threshold,
         "n_train": record["n_train"],
         "max_rows": record["params"].get("max_rows"),
@@ -68,6 +74,7 @@ def evaluate(model: str, study: Study, intervals: bool = True) -> list[Result]:
         "encoded_width": representation.get("encoded_width"),
         "represent_seconds": representation["fit_seconds"],
         "split_by": split["by"],
+        "held_out": record["about"].get("held_out"),
         "uses_addresses": record["about"].get("uses_addresses", False),
     }
     return [
@@ -91,7 +98,8 @@ def pool(folds: list[Result], study: Study) -> Result:
     if len(alarms := [part.raised for part in each if part.raised is not None]) == len(each):
         pooled.raised = np.concatenate(alarms)
     seconds = sum(row["predict_seconds"] for row in rows)
-    about = rows[0] | {"test_set": "pooled", "predict_seconds": seconds, "alarm_threshold": None}
+    about = rows[0] | {"test_set": "pooled", "predict_seconds": seconds}
+    about |= {"alarm_threshold": None, "held_out": None}
     return _result(pooled, about, study["select_by"], True)
 
 
@@ -110,7 +118,7 @@ def _result(part: Scored, about: dict[str, Any], select_by: str, intervals: bool
     return Result(
         row,
         truth.classes,
-        part.confusion()[0],
+        part.confusion(),
         part.curves(),
         part.recalls(),
         metrics[select_by],

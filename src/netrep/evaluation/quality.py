@@ -25,9 +25,13 @@ def confusion(
     return count(y * classes + predicted, classes**2).reshape(-1, classes, classes)
 
 
-def of_confusion(counts: np.ndarray, is_binary: bool) -> Metrics:
+def of_predictions(
+    y: np.ndarray, predicted: np.ndarray, classes: int, is_binary: bool, count: Count = once
+) -> Metrics:
     """Precision, recall and F1 are the attack class's, or else means weighted by class size."""
-    right, true, called = counts.diagonal(0, 1, 2), counts.sum(2), counts.sum(1)
+    # Not from a confusion matrix, which for each resample would grow with the square of `classes`.
+    wrong, right = np.split(count(y + classes * (y == predicted), 2 * classes), 2, axis=1)
+    true, called = wrong + right, count(predicted, classes)
     by_class = {
         "precision": ratio(right, called),
         "recall": ratio(right, true),
@@ -100,10 +104,9 @@ def share_of(alarms_a_day: float, normal_flows_a_day: float | None) -> float:
 
 def alarm_rates(is_attack: np.ndarray, raised: np.ndarray, count: Count = once) -> Metrics:
     counts = confusion(is_attack.astype(int), raised, 2, count)
-    rates = of_confusion(counts, is_binary=True)
     return {
-        "alarm_accuracy": rates["accuracy"],
-        "alarm_recall": rates["recall"],
+        "alarm_accuracy": ratio(counts.trace(0, 1, 2), counts.sum((1, 2))),
+        "alarm_recall": ratio(counts[:, 1, 1], counts[:, 1].sum(1)),
         "alarm_false_positive_rate": ratio(counts[:, 0, 1], counts[:, 0].sum(1)),
     }
 

@@ -9,7 +9,7 @@ import numpy as np
 from netrep.evaluation import quality
 from netrep.evaluation.quality import Count, Metrics, once
 from netrep.evaluation.truth import Truth
-from netrep.records import ALARM, AREAS, QUALITY
+from netrep.records import ALARM, AREAS, NEW, QUALITY
 
 LEVELS = 48  # of the positives' scores, for curves and for the areas' resamples
 GRID = np.unique(np.r_[np.linspace(0, 1, 51), np.geomspace(1e-3, 0.1, 25)])
@@ -34,12 +34,17 @@ class Scored:
             return None
         return quality.attack_score(self.scores, normal, self.kind)
 
+    def among(self, rows: np.ndarray) -> "Scored":
+        """Return the scores of just the rows that the mask marks, without alarms."""
+        truth = Truth(self.truth.labels.filter(rows), self.truth.split)
+        return Scored(truth, self.scores[rows], self.kind)
+
     def raise_above(self, threshold: float | None) -> None:
         if threshold is not None and self.danger is not None:
             self.raised = self.danger > threshold
 
-    def confusion(self, count: Count = once) -> np.ndarray:
-        return quality.confusion(self.truth.y, self.predicted, len(self.truth.classes), count)
+    def confusion(self) -> np.ndarray:
+        return quality.confusion(self.truth.y, self.predicted, len(self.truth.classes))[0]
 
     def value(self, metric: str) -> float | None:
         value = self.metrics(only=metric)[metric][0]
@@ -48,7 +53,7 @@ class Scored:
     def metrics(self, count: Count = once, only: str | None = None) -> Metrics:
         """With several classes, the two areas are means over those that have a score and rows."""
         truth = self.truth
-        names = (*QUALITY, *ALARM, "new_attack_roc_auc", "new_attack_recall")
+        names = (*QUALITY, *ALARM, *NEW)
         found = dict.fromkeys(names, np.array([np.nan]))
         if self.raised is not None:
             found |= quality.alarm_rates(truth.is_attack, self.raised, count)
@@ -56,7 +61,8 @@ class Scored:
             found["new_attack_recall"] = new["alarm_recall"]
         if not truth.split["labelled"]:
             return found | {"alarm_accuracy": np.array([np.nan])}
-        found |= quality.of_confusion(self.confusion(count), truth.is_binary)
+        classes = len(truth.classes)
+        found |= quality.of_predictions(truth.y, self.predicted, classes, truth.is_binary, count)
         if only in (None, *AREAS) and (ranked := self._ranked()):
             areas = [_areas(truth.y == label, self.scores[:, label], count) for label in ranked]
             for name in AREAS:
@@ -76,8 +82,8 @@ class Scored:
     def unseen(self) -> Metrics:
         """On the rows that repeat no training row."""
         truth, rows = self.truth, self.truth.is_unseen & self.truth.split["labelled"]
-        counts = quality.confusion(truth.y[rows], self.predicted[rows], len(truth.classes))
-        found = quality.of_confusion(counts, truth.is_binary)
+        y, predicted = truth.y[rows], self.predicted[rows]
+        found = quality.of_predictions(y, predicted, len(truth.classes), truth.is_binary)
         return {f"unseen_{name}": found[name] for name in ("accuracy", "macro_f1")}
 
     def why_undefined(self, metric: str) -> str:
@@ -113,7 +119,7 @@ class Scored:
         """A class's flow is found if given that class; an attack's, if given any attack."""
         truth, known = self.truth, len(self.truth.split["classes"])
         rows = []
-        for at, (name, counts) in enumerate(zip(truth.classes, self.confusion()[0], strict=True)):
+        for at, (name, counts) in enumerate(zip(truth.classes, self.confusion(), strict=True)):
             row = {"kind": "class", "name": name, "in_training": at < known}
             rows.append(row | {"flows": int(counts.sum()), "found": int(counts[at])})
         if self.danger is not None:

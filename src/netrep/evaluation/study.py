@@ -10,14 +10,14 @@ import polars as pl
 
 from netrep.evaluation import comparison
 from netrep.evaluation.comparison import CONTEST, ENTRANT
+from netrep.evaluation.leads import leads
 from netrep.evaluation.metrics import Result, evaluate, pool
 from netrep.evaluation.papers import beside_published
 from netrep.files import atomic, remove_drafts, write_json
-from netrep.layout import STUDIES, clear_results
-from netrep.records import ALARM, QUALITY, is_finished, read_record
+from netrep.layout import RESULTS, STUDIES, clear_results
+from netrep.records import ALARM, NEW, QUALITY, can_be_evaluated, read_record
 from netrep.spreadsheets import write_csv
 
-NEW = ("new_attack_recall", "new_attack_roc_auc")
 COLUMNS = [
     *"dataset task protocol representation classifier seed fold test_set n_train n_test".split(),
     "validation_score",
@@ -31,6 +31,8 @@ COLUMNS = [
     "uses_addresses",
     "resampled",
     "missing",
+    "held_out",
+    "is_final",
 ]
 OF_SPLIT = ("by", "counts", "rare", "repeats", "features", "left_out")
 COUNTS = ("flows", "found", "alarms", "episodes", "episodes_alarmed")
@@ -44,17 +46,21 @@ class Outcome:
 
 
 def write_results(study: dict[str, Any]) -> Outcome | None:
-    """Tied models share a rank, and the first of them in the study's order is linked as best."""
+    """Tied methods share a rank, and the first of them in the study's order is linked as best."""
     folder = STUDIES / study["name"]
     clear_results(study["name"])
     remove_drafts(folder)
-    results = [r for model in filter(is_finished, study["models"]) for r in evaluate(model, study)]
+    finished = filter(can_be_evaluated, study["models"])
+    results = [result for model in finished for result in evaluate(model, study)]
     if not results:
         return None
+    for row in (result.row for result in results):
+        row["is_final"] = row["model"] in study["final"]
+        row["fold"] = study["final"].get(row["model"], row["fold"])
     if study["is_pooled"]:
         entrants = defaultdict(list)
         for result in results:
-            if result.row["test_set"] == "test":
+            if result.row["test_set"] == "test" and not result.row["is_final"]:
                 entrants[tuple(result.row[key] for key in CONTEST + ENTRANT)].append(result)
         for folds in entrants.values():
             if (
@@ -63,20 +69,23 @@ def write_results(study: dict[str, Any]) -> Outcome | None:
             ):
                 results.append(pool(folds, study))
     table = pl.DataFrame([result.row for result in results], infer_schema_length=None)
-    table = table.with_columns(pl.col(pl.Null).cast(pl.Float64))
+    table = table.cast({"held_out": pl.String}).with_columns(pl.col(pl.Null).cast(pl.Float64))
     table = comparison.ranked(table).select(COLUMNS)
+    reported = comparison.reported(table)
 
     tables = {
-        "summary": comparison.summary(table),
+        "summary": comparison.summary(reported),
         "recalls": _recalls(results),
-        "leads": comparison.leads(table, results),
+        "leads": leads(table, results),
     }
-    ranks = [comparison.mean_ranks(table, k, study["select_by"]) for k in comparison.METHODS]
+    ranks = [comparison.mean_ranks(reported, k, study["select_by"]) for k in comparison.METHODS]
     if found := [part for part in ranks if part is not None]:
         tables["ranks"] = pl.concat(found)
     if study["published"]:
-        tables["published"] = beside_published(table, study["published"]["figures"])
-    _write_winners(folder, table.unique("dataset", keep="first", maintain_order=True))
+        tables["published"] = beside_published(reported, study["published"]["figures"])
+    winners = table.unique("dataset", keep="first", maintain_order=True)
+    # A fold's model never stands in for a final one that did not finish.
+    _write_winners(folder, winners.filter("is_final") if study["final"] else winners)
     tables["metrics"] = table  # last, so that it stands for the others
     for name, part in tables.items():
         with atomic(folder / f"{name}.csv") as draft:
@@ -86,10 +95,12 @@ def write_results(study: dict[str, Any]) -> Outcome | None:
 
 def _write_winners(folder: Path, winners: pl.DataFrame) -> None:
     summaries = {}
+    results = RESULTS.resolve()  # it may be a link to another disk
     with atomic(folder / "best") as best:
         best.mkdir()
         for dataset, model in winners.select("dataset", "model").iter_rows():
-            (best / dataset).symlink_to(os.path.relpath(Path(model), best))
+            target = results / Path(model).relative_to(RESULTS)
+            (best / dataset).symlink_to(os.path.relpath(target, best.resolve()))
             split = read_record(read_record(model)["settings"]["split"])
             summaries[dataset] = split["summary"] | {key: split[key] for key in OF_SPLIT}
     write_json(folder / "datasets.json", summaries)

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from netrep.evaluation.comparison import ENTRANT, METHODS, main_tests
+from netrep.evaluation.comparison import ENTRANT, METHODS, main_tests, reported
 from netrep.evaluation.metrics import Result
 from netrep.evaluation.study import Outcome
 from netrep.records import is_finished, read_record
@@ -23,13 +23,10 @@ NAMES = {
 class Contest:
     def __init__(self, outcome: Outcome, dataset: str, protocol: str) -> None:
         self.outcome, self.dataset, self.protocol = outcome, dataset, protocol
-        self.table, self.metric = self.mine("metrics"), outcome.study["select_by"]
+        self.table, self.metric = reported(self.mine("metrics")), outcome.study["select_by"]
         self.metric_name = NAMES.get(self.metric, self.metric)
-        self.results = [
-            result
-            for result in outcome.results
-            if (result.row["dataset"], result.row["protocol"]) == (dataset, protocol)
-        ]
+        models = set(self.table["model"])
+        self.results = [result for result in outcome.results if result.row["model"] in models]
         # In the study's order, so that a method has the same look everywhere.
         self.names = {k: list(dict.fromkeys(r.row[k] for r in self.results)) for k in METHODS}
         self.main = main_tests(self.table)
@@ -43,6 +40,12 @@ class Contest:
             protocol == "paper"
         )
         self.title = dataset + (f" ({', '.join(marks)})" if marks else "")
+
+    @property
+    def shown_run(self) -> str:
+        """Say which of a method's several models a single score is of; '' if it has only one."""
+        repeats = [kind for kind in ("seed", "fold") if self.main[kind].n_unique() > 1]
+        return f"first {' and '.join(repeats)}" if repeats else ""
 
     def mine(self, table: str) -> pl.DataFrame:
         return self.outcome.tables[table].filter(dataset=self.dataset, protocol=self.protocol)

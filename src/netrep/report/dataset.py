@@ -9,7 +9,7 @@ from netrep.evaluation.comparison import ENTRANT, METHODS
 from netrep.records import read_record
 from netrep.report import learning, scores
 from netrep.report.contest import NAMES, Contest, name_of, with_interval
-from netrep.report.findings import budget
+from netrep.report.findings import budget, verdict
 from netrep.report.page import Section
 
 SHOWN = 10
@@ -72,30 +72,31 @@ def _audit(section: Section, contest: Contest) -> None:
 
 
 def _ranking(section: Section, contest: Contest) -> None:
-    best = contest.main.unique(ENTRANT, keep="first", maintain_order=True).head(SHOWN)
+    best = contest.main.unique(METHODS, keep="first", maintain_order=True).head(SHOWN)
     leads = (
         contest.mine("leads")
         .filter(test_set=contest.test)
-        .rows_by_key(ENTRANT, named=True, unique=True)
+        .rows_by_key(METHODS, named=True, unique=True)
     )
     rows = []
     for row in best.iter_rows(named=True):
-        lead = leads.get(tuple(row[key] for key in ENTRANT))
+        lead = leads.get(tuple(row[key] for key in METHODS))
         rows.append(
-            {key: row[key] for key in ("rank", *ENTRANT)}
+            {key: row[key] for key in ("rank", *METHODS)}
             | {f"validation {contest.metric_name}": row["mean_validation_score"]}
             | {
                 f"{contest.test} {NAMES.get(metric, metric)}": with_interval(row, metric)
                 for metric in (contest.metric, "accuracy", "roc_auc")
             }
-            | {"winner leads": "" if lead is None else _verdict(lead)}
+            | {"the winner's lead": "" if lead is None else verdict(lead)}
         )
-    fold = " Test scores are the first fold's." * (contest.main["fold"].n_unique() > 1)
+    shown = f" Test scores are those of the {contest.shown_run}." if contest.shown_run else ""
     section.table(
         "ranking",
         pl.DataFrame(rows, infer_schema_length=None),
-        f"Ranked on validation rows. In brackets, 95% intervals from resampling the test set by "
-        f"{contest.winner['resampled']}; the lead is judged on the same resamples.{fold}",
+        f"Ranked by the mean over seeds and folds on validation rows.{shown} In brackets, 95% "
+        f"intervals from resampling the test set by {contest.winner['resampled']}. A lead is real "
+        "if it survives those resamples and the seeds' spread, allowing for all comparisons.",
     )
     grids = {
         "validation": scores.grid_of(contest.main, contest.names, "validation_score"),
@@ -103,12 +104,6 @@ def _ranking(section: Section, contest: Contest) -> None:
     }
     caption = f"Each pair's {contest.metric_name}, as the mean over seeds and folds."
     section.figure("heat-map", scores.heat_maps(grids, contest.names), caption)
-
-
-def _verdict(lead: dict[str, Any]) -> str:
-    if lead["is_real"] is None:
-        return "missing"
-    return "yes" if lead["is_real"] else "it trails" if lead["high"] < 0 else "no"
 
 
 def _alarms(section: Section, contest: Contest) -> None:

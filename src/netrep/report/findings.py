@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
@@ -44,7 +45,7 @@ def across(ranks: pl.DataFrame) -> str:
 
 
 def _winner(contest: Contest) -> Iterator[str]:
-    winner, entrants = contest.winner, contest.main.unique(ENTRANT)
+    winner, entrants = contest.winner, contest.main.unique(METHODS)
     tied = len(entrants.filter(pl.col("rank") == 1)) - 1
     if winner["mean_validation_score"] is None:
         yield (
@@ -55,13 +56,16 @@ def _winner(contest: Contest) -> Iterator[str]:
         yield f"On {contest.title}, the only model is {name_of(winner)}."
     else:
         yield (
-            f"On {contest.title}, {name_of(winner)} is the best of {len(entrants)} models on "
+            f"On {contest.title}, {name_of(winner)} is the best of {len(entrants)} methods on "
             f"validation rows ({contest.metric_name} {winner['mean_validation_score']:.3f}"
             + (f", tied with {tied} more)." if tied else ").")
         )
-    fold = ", in its first fold," if contest.main["fold"].n_unique() > 1 else ""
+    subject = "its final fit, with every family," if winner["is_final"] else "it"
+    shown = f", in its {contest.shown_run}," if contest.shown_run else ""
     if winner[contest.metric] is not None:
-        yield f"On '{contest.test}' it has{fold} {with_interval(winner, contest.metric)}."
+        yield f"On '{contest.test}' {subject} has{shown} {with_interval(winner, contest.metric)}."
+    elif winner["is_final"]:
+        yield f"On '{contest.test}' {subject} has macro-F1 {with_interval(winner, 'macro_f1')}."
     if contest.audit and contest.test in contest.audit["majority"]["accuracy"]:
         yield (
             f"Its accuracy is {winner['accuracy']:.1%}, where always naming one class gives "
@@ -69,24 +73,37 @@ def _winner(contest: Contest) -> Iterator[str]:
         )
 
 
+def verdict(lead: dict[str, Any]) -> str:
+    """Put a row of leads.csv into words."""
+    if lead["low"] is None:
+        return "cannot be judged"
+    if lead["low"] <= 0 <= lead["high"]:
+        return "is within noise"
+    if lead["seeds"] == 1:
+        return "needs more seeds" if lead["low"] > 0 else "may be a deficit"
+    return "is real" if lead["is_real"] else "is a real deficit"
+
+
 def _lead(contest: Contest) -> Iterator[str]:
-    is_other = pl.any_horizontal(pl.col(kind) != contest.winner[kind] for kind in METHODS)
-    leads = contest.mine("leads").filter(is_other, test_set=contest.test).drop_nulls()
+    leads = contest.mine("leads").filter(test_set=contest.test).drop_nulls("low")
     if leads.is_empty():
         return
     second = leads.row(0, named=True)
-    verdict = "is real" if second["is_real"] else "is within noise"
-    if second["high"] < 0:
-        verdict = "turns into a real deficit"
-    yield (
-        f"Its test lead over the runner-up, {second['representation']} with "
-        f"{second['classifier']}, {verdict} "
-        f"({second['lead']:+.3f}; {second['low']:+.3f} to {second['high']:+.3f})."
+    start = (
+        f"Its test lead over the runner-up, {second['representation']} with {second['classifier']},"
     )
+    figures = f"({second['lead']:+.3f}; {second['low']:+.3f} to {second['high']:+.3f})"
+    if second["is_real"] is None:
+        yield (
+            f"{start} is beyond the test set's noise {figures}, but one seed cannot show that it "
+            "is more than luck in training: set `seeds: [0, 1, 2]`."
+        )
+    else:
+        yield f"{start} {verdict(second)} {figures}."
     if len(better := leads.filter(pl.col("high") < 0).sort("lead")):
         yield (
-            f"But {len(better)} of the others did really better there, by up to "
-            f"{-better[0, 'lead']:.3f} ({better[0, 'representation']} with "
+            f"But {len(better)} of the others did better there, beyond the test set's noise and by "
+            f"up to {-better[0, 'lead']:.3f} ({better[0, 'representation']} with "
             f"{better[0, 'classifier']}), so the validation rows did not foretell the test set."
         )
 

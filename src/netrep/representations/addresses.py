@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from netrep.digests import digests, places
 from netrep.errors import NetrepError
 
 
@@ -17,12 +18,12 @@ class Addresses(TransformerMixin, BaseEstimator):
     def fit(self, conversations: pl.DataFrame, y: np.ndarray) -> Self:
         if not (conversations["client"].count() and conversations["server"].count()):
             raise NetrepError("It reads the columns src_ip and dst_ip, which these flows lack.")
-        self.known_ = {c.name: c.drop_nulls().unique().sort().to_list() for c in conversations}
+        self.known_ = {
+            column.name: digests(column.name, column.drop_nulls().unique().sort())
+            for column in conversations
+        }
         return self
 
     def transform(self, conversations: pl.DataFrame) -> np.ndarray:
-        numbers = (
-            pl.col(name).replace_strict(known, range(len(known)), default=-1)
-            for name, known in self.known_.items()
-        )
-        return conversations.select(numbers).to_numpy().astype(np.float32)
+        numbers = [places(conversations[name], known) for name, known in self.known_.items()]
+        return np.column_stack(numbers).astype(np.float32)

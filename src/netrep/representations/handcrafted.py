@@ -14,6 +14,7 @@ from sklearn.preprocessing import (
     TargetEncoder,
 )
 
+from netrep.digests import digests, places
 from netrep.entries import resolve
 from netrep.errors import NetrepError
 
@@ -35,6 +36,8 @@ class Handcrafted(TransformerMixin, BaseEstimator):
 
     So `fit_transform` differs from `transform`: it must not show a row its own label.
     'cross-fitted' achieves that. 'leave-one-out' is the paper's, and a tree can undo it.
+
+    A fitted encoder holds its categories as digests, and never as text.
     """
 
     reads_payload = False
@@ -52,15 +55,19 @@ class Handcrafted(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, flows: pl.DataFrame, y: np.ndarray) -> np.ndarray:
         numbers = [name for name, dtype in flows.schema.items() if dtype.is_numeric()]
-        self.medians_ = {
-            name: flows.select(_finite(name).median()).item() or 0.0 for name in numbers
-        }
-        self.categories_ = {
+        medians = flows.select(_finite(name).median() for name in numbers)
+        self.medians_ = {column.name: column.item() or 0.0 for column in medians}
+        texts = {
             column.name: column.fill_null(BLANK).unique().sort().to_list()
             for column in flows.select(pl.col(pl.String))
         }
+        self.categories_ = {name: digests(name, values) for name, values in texts.items()}
         self.tables_: list[np.ndarray] = []
-        encoded = self._fit_encoder(self._codes(flows), y) if self.categories_ else None
+        encoded = None
+        if texts:
+            encoded = self._fit_encoder(codes := self._codes(flows), y, texts)
+            if self.encoding == "cross-fitted":
+                self._forget_single_values(codes)
         self.scaler_ = SCALERS[self.scaling]().fit(matrix := self._join(flows, encoded))
         return self._scale(matrix)
 
@@ -76,11 +83,22 @@ class Handcrafted(TransformerMixin, BaseEstimator):
         encoded = [n if w == 1 else f"{n}#{at}" for n, w in widths.items() for at in range(w)]
         return {"columns": [*self.medians_, *encoded], "encoded_width": len(encoded)}
 
-    def _fit_encoder(self, codes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def _forget_single_values(self, codes: np.ndarray) -> None:
+        """Treat a value of just one row as a new one. Cross-fitting has shown it as new anyway,
+        and such values are the most likely to be private.
+        """
+        for at, (name, known) in enumerate(self.categories_.items()):
+            is_repeated = np.bincount(codes[:, at]) > 1
+            self.categories_[name] = np.compress(is_repeated, known).tolist()
+            self.tables_[at] = self.tables_[at][np.append(is_repeated, True)]
+
+    def _fit_encoder(
+        self, codes: np.ndarray, y: np.ndarray, texts: dict[str, list[str]]
+    ) -> np.ndarray:
         if self.encoding not in ("cross-fitted", "leave-one-out"):
             # By name, so that the other encodings neither load its libraries nor depend on them.
             table_of = resolve("netrep.representations.encoders:table_of")
-            self.tables_ = [table_of(self.encoding, *named) for named in self.categories_.items()]
+            self.tables_ = [table_of(self.encoding, *named) for named in texts.items()]
             if len(y) * (width := sum(table.shape[1] for table in self.tables_)) > MOST_VALUES:
                 raise NetrepError(
                     f"{self.encoding} makes {width:,} columns of {len(y):,} rows: choose a "
@@ -89,8 +107,9 @@ class Handcrafted(TransformerMixin, BaseEstimator):
             return self._encode(codes)
 
         if len(classes := np.unique(y)) == 1:  # no labels, so a category becomes its surprise
-            counts = (np.append(np.bincount(column), 0.5) for column in codes.T)
-            self.tables_ = [np.log(len(y) / count)[:, None] for count in counts]
+            counts = (np.append(np.bincount(column), 1) for column in codes.T)
+            # A value of one row gets a new value's surprise, as it will when it comes again.
+            self.tables_ = [np.log(len(y) / np.where(n > 1, n, 0.5))[:, None] for n in counts]
             return self._encode(codes)
         kind = "binary" if len(classes) == 2 else "multiclass"
         is_plain = self.encoding == "leave-one-out"
@@ -116,15 +135,12 @@ class Handcrafted(TransformerMixin, BaseEstimator):
 
     def _codes(self, flows: pl.DataFrame) -> np.ndarray:
         """A blank is a category of its own. One that training lacked is -1, a table's last row."""
-        return flows.select(
-            pl.col(name)
-            .fill_null(BLANK)
-            .cast(pl.Enum(known), strict=False)
-            .to_physical()
-            .cast(pl.Int64)
-            .fill_null(-1)
-            for name, known in self.categories_.items()
-        ).to_numpy()
+        return np.column_stack(
+            [
+                places(flows[name].fill_null(BLANK), known)
+                for name, known in self.categories_.items()
+            ]
+        )
 
     def _join(self, flows: pl.DataFrame, encoded: np.ndarray | None) -> np.ndarray:
         blocks = [] if encoded is None else [encoded]

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from netrep.errors import NetrepError
-from netrep.sampling import sample
+from netrep.sampling import deal_folds, sample
 
 BITS = 20  # n-grams are hashed to so many
 FEWEST_PAYLOADS, MOST_NGRAMS = 4, 200_000  # of those that are kept
@@ -68,7 +68,7 @@ class ByteNgrams(TransformerMixin, BaseEstimator):
         self.weights_ = weights(np.ones(len(chosen), bool))
         if not y.any():  # no labels, so no class scores
             return self.transform(flows)
-        folds = _folds(y, np.arange(len(y)) if groups is None else groups, random)
+        folds = deal_folds(y, np.arange(len(y)) if groups is None else groups, FOLDS, random)
         matrix = np.empty((len(y), self.weights_.shape[1] + 1), np.float32)
         for fold in np.unique(folds):
             held_out = flows["payload"].filter(folds == fold)
@@ -123,15 +123,6 @@ def _svm(vectors: sparse.csr_array, y: np.ndarray, classes: int, seed: int) -> n
             found = svm.fit(vectors, y).coef_
         weights[:, svm.classes_] = (np.vstack([-found, found]) if len(found) == 1 else found).T
     return weights[:, int(classes <= 2) :]
-
-
-def _folds(y: np.ndarray, groups: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Groups are dealt out class by class, each as the rarest class in it."""
-    rarest_first = np.argsort(np.bincount(y)[y], kind="stable")
-    names, first = np.unique(groups[rarest_first], return_index=True)
-    folds = np.empty(len(names), int)
-    folds[np.lexsort([random.random(len(names)), y[rarest_first[first]]])] = np.arange(len(names))
-    return folds[np.searchsorted(names, groups)] % FOLDS
 
 
 @njit(cache=True)

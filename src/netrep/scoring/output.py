@@ -10,18 +10,29 @@ import polars as pl
 
 from netrep.errors import NetrepError, some
 from netrep.files import atomic
+from netrep.overwriting import check_replaceable
 from netrep.scoring import incidents
 from netrep.scoring.model import Model
-from netrep.scoring.reading import Reader
+from netrep.scoring.reading import IDENTIFIERS, Reader
+from netrep.scoring.screening import Screen
 from netrep.spreadsheets import write_csv
 
 SUFFIXES = (".csv", ".parquet", ".jsonl")
 SHOWN = 10
+COLUMNS = {
+    *IDENTIFIERS,
+    "prediction",
+    "score",
+    "alarm",
+    "alarms",
+    "reason",
+}  # of scores or incidents
 
 
 @dataclass
 class Summary:
     reader: Reader
+    screen: Screen
     classes: Counter[str] = field(default_factory=Counter)
     alarms: int | None = None
     incidents: pl.DataFrame | None = None
@@ -38,7 +49,12 @@ class Summary:
             )
         elif skipped:
             yield f"Lines that are no rows: {skipped}"
-        if self.alarms is not None:
+        if reader.empty_files:
+            yield f"Empty, and left out: {reader.empty_files:,} of {len(reader.files):,} files"
+        yield from (f"Warning: {warning}" for warning in self.screen.warnings())
+        if self.alarms is None:
+            yield "No alarms: this model names classes, and none of them is known as `normal`."
+        else:
             merged = "" if self.incidents is None else f", in {len(self.incidents):,} incidents"
             yield f"{self.alarms:,} alarms ({self.alarms / max(flows, 1):.2%} of the flows){merged}"
         for row in (
@@ -54,14 +70,13 @@ class Summary:
 def check_output(path: Path, inputs: list[Path]) -> None:
     if path.suffix.lower() not in SUFFIXES or path.is_dir():
         raise NetrepError(f"Cannot write {path}: end its name in one of {some(SUFFIXES)}.")
-    if any(path.exists() and file.exists() and path.samefile(file) for file in inputs):
-        raise NetrepError(f"{path} is also an input: write to another file.")
+    check_replaceable(path, inputs, lambda columns: "score" in columns and columns <= COLUMNS)
 
 
 def write_scores(model: Model, reader: Reader, path: Path) -> Summary:
-    summary = Summary(reader)
+    summary = Summary(reader, Screen(model.description))
     with writing(path) as write:
-        for table in model.stream(reader):
+        for table in model.stream(reader, summary.screen):
             write(table)
             summary.classes.update(dict(table["prediction"].value_counts().iter_rows()))
             if "alarm" not in table.columns:

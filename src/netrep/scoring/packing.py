@@ -8,119 +8,179 @@ normal.npy       the normal validation flows' scores, from which another budget 
 import io
 import json
 import zipfile
-from contextlib import chdir
+import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from pydantic import ValidationError
 
-from netrep import parts
+from netrep.entries import is_file
 from netrep.errors import NetrepError, some
 from netrep.evaluation.quality import alarm_threshold, attack_score, budget_of
 from netrep.files import atomic, read_json
-from netrep.layout import STUDIES
+from netrep.layout import RESULTS, STUDIES
 from netrep.records import ESTIMATOR, UNCLAIMED, is_finished, read_record
+from netrep.scoring.description import FORMAT, Description
+from netrep.scoring.migrations import upgraded_profile
 
-FORMAT = 1
 LARGEST = 16 << 30  # bytes, unpacked
-Files = dict[str, bytes]
+FORMAT_OF_RECORD = {2: 1, 3: 2}  # the export's format that holds such a record's files as they are
+UNREADABLE = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError
 
 
-def read(model: Path) -> Files:
+class Packed(NamedTuple):
+    description: Description
+    files: dict[str, bytes]  # all but model.json
+
+
+def read(model: Path) -> Packed:
     if model.is_file():
         return _unzipped(model)
     if not is_finished(model):
         inside = [path for path in (model / "best", model) if any(map(is_finished, path.glob("*")))]
         hint = f"name one of {some(sorted(inside[0].glob('*')), 3)}" if inside else "check the name"
+        if model.is_symlink() and not model.exists():
+            hint = "what it links to is gone, so run its study again"
         raise NetrepError(f"{model} is neither a model's folder nor an export: {hint}.")
-    folder = model.resolve()
-    record = read_record(folder)
-    if "classifier" not in record["about"] or "scores" not in record:
+    if "scores" not in read_record(model):
         raise NetrepError(f"{model} is no model: take a study's best/<dataset>, or its `model`.")
-    if record["format"] < 2:
-        raise NetrepError(f"{model} lacks what scoring needs: run its study again.")
-    # Records name their parents from the folder that the workflow ran in.
-    studies = model.absolute().parents[1] if model.is_symlink() else None
-    with chdir(root := folder.parents[2]):
-        try:
-            return _gathered(str(folder.relative_to(root)), studies)
-        except FileNotFoundError as error:
-            raise NetrepError(
-                f"{model} needs {error.filename}, which is gone: run its study again. To move a "
-                "model, use `netrep export`."
-            ) from None
+    try:
+        return _Folder(model).gather()
+    except FileNotFoundError as error:
+        raise NetrepError(
+            f"{model} needs {error.filename}, which is gone: run its study again. To move a "
+            "model, use `netrep export`."
+        ) from None
 
 
-def write(files: Files, path: Path) -> None:
+def write(packed: Packed, path: Path) -> None:
     with (
         atomic(path) as draft,
-        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        for name, data in files.items():
-            packed.writestr(name, data)
+        archive.writestr("model.json", json.dumps(packed.description.model_dump(), indent=1))
+        for name, data in packed.files.items():
+            archive.writestr(name, data)
 
 
-def _unzipped(path: Path) -> Files:
+def _unzipped(path: Path) -> Packed:
+    broken = NetrepError(f"{path} is not a whole export of a model: export it again.")
     try:
-        with zipfile.ZipFile(path) as packed:
-            if sum(member.file_size for member in packed.infolist()) > LARGEST:
+        with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+            if sum(member.file_size for member in archive.infolist()) > LARGEST:
                 raise NetrepError(f"{path} unpacks to more than 16 GB, which no model needs.")
-            files = {name: packed.read(name) for name in packed.namelist()}
-        is_newer = json.loads(files["model.json"])["format"] > FORMAT
-    except (zipfile.BadZipFile, zipfile.zlib.error, KeyError, ValueError):  # type: ignore[attr-defined]
-        raise NetrepError(f"{path} is not a whole export of a model: export it again.") from None
-    if is_newer:
-        raise NetrepError(f"{path} was written by a newer netrep: upgrade to read it.")
-    return files
+            files = {name: archive.read(name) for name in archive.namelist()}
+        fields = json.loads(files.pop("model.json"))
+        if fields["format"] > FORMAT:
+            raise NetrepError(f"{path} was written by a newer netrep: upgrade to read it.")
+        if fields["format"] == 1:
+            fields |= {"format": FORMAT, "profile": upgraded_profile(fields["profile"])}
+        description = Description.model_validate(fields)
+    except PermissionError:
+        raise
+    except (*UNREADABLE, ValidationError, AttributeError, KeyError, TypeError):
+        raise broken from None
+    needed = {f"{name}.pickle" for name, step in description.steps.items() if step.kind != "join"}
+    if not needed <= set(files) or (description.threshold is None) == ("normal.npy" in files):
+        raise broken
+    return Packed(description, files)
 
 
-def _gathered(model: str, study: Path | None) -> Files:
-    record = read_record(model)
-    folder = record["settings"]["split"]
-    split, files, steps = read_record(folder), Files(), dict[str, Any]()
-    versions: dict[str, str] = {}
+class _Folder:
+    """Gathers a model from its folder, and from the folders that its record names."""
 
-    def add(source: str) -> str:
-        found, name = read_record(source), Path(source).name
-        versions.update(found["versions"])
-        is_model = "scores" in found
-        inputs = found.get("members", [found["settings"]["representation"]] if is_model else [])
-        kind = "committee" if "members" in found else "classifier"
-        if not is_model:
-            kind = "join" if inputs else "representation"
-        steps[name] = {"kind": kind, "inputs": list(map(add, inputs))}
+    def __init__(self, model: Path) -> None:
+        self.given, self.name = model, f"{RESULTS}/models/{model.resolve().name}"
+        self.record = read_record(model)
+        # `results`, or any folder in it, may be a link to another disk. So it is looked for above
+        # the path as it was given, and above the place where the model really is.
+        above = [*model.absolute().parents, *model.resolve().parents]
+        split = Path(self.record["settings"]["split"]).relative_to(RESULTS)
+        self.results = next((p for p in above if (p / split).exists()), model.resolve().parents[1])
+        self.files: dict[str, bytes] = {}
+        self.steps: dict[str, Any] = {}
+        self.versions: dict[str, str] = {}
+
+    def gather(self) -> Packed:
+        folder = self._path(self.record["settings"]["split"])
+        split, profile = read_record(folder), read_json(folder / "profile.json")
+        dataset = split["settings"]["dataset"]
+        reader = {key: dataset[key] for key in ("format", "flows", "decimal")}
+        reader["text"] = dataset["text"] + dataset["drop"]
+        schema = pl.read_parquet_schema((folder / "validation.parquet").read_bytes())
+        fields = {
+            "format": FORMAT,
+            "netrep": self.record.get("netrep"),
+            "about": self.record["about"],
+            "last": self._add_step(self.given.resolve()),
+            "steps": self.steps,
+            "versions": self.versions,
+            "scores": self.record["scores"],
+            "threshold": self._threshold(folder, split),
+            "reader": reader | {"usual_decimals": split["summary"].get("decimals", {})},
+            "features": {name: str(dtype.base_type()) for name, dtype in schema.items()},
+            "profile": upgraded_profile(profile) if split["format"] == 2 else profile,
+            **{key: split[key] for key in ("classes", "normal", "normal_flows_a_day")},
+        }
+        return Packed(Description.model_validate(fields), self.files)
+
+    def _path(self, folder: str | Path) -> Path:
+        return self.results / Path(folder).relative_to(RESULTS)
+
+    def _add_step(self, folder: Path) -> str:
+        record = read_record(folder)
+        self.versions.update(record["versions"])
+        if "scores" in record:
+            kind = "committee" if "members" in record else "classifier"
+            inputs = record.get("members", [record["settings"]["representation"]])
+        else:
+            kind, inputs = (
+                "join" if "members" in record else "representation",
+                record.get("members", []),
+            )
+        for parent, fit in record.get("parents_fits", {}).items():
+            if parent in inputs and read_record(self._path(parent))["fit"] != fit:
+                raise NetrepError(
+                    f"{parent} was fitted again after {self.given}: run its study again."
+                )
+        step: dict[str, Any] = {
+            "kind": kind,
+            "inputs": [self._add_step(self._path(one)) for one in inputs],
+        }
+        step |= {"format": FORMAT_OF_RECORD[record["format"]], "own_code": _own_code(record)}
+        self.steps[folder.name] = step
         if kind != "join":
-            files[f"{name}.pickle"] = Path(source, ESTIMATOR).read_bytes()
-        return name
+            self.files[f"{folder.name}.pickle"] = (folder / ESTIMATOR).read_bytes()
+        return folder.name
 
-    normal, threshold = np.isin(split["classes"], split["normal"]), None
-    if normal.any() and not normal.all():
-        labels = pl.read_parquet(Path(folder, "validation.labels.parquet"), glob=False)
-        scores = parts.matrix(model, "validation")[labels["normal"].to_numpy()]
-        dangers = np.sort(attack_score(scores, normal, record["scores"]))
-        threshold = alarm_threshold(dangers, _budget(model, study, split))
+    def _threshold(self, folder: Path, split: dict[str, Any]) -> float | None:
+        normal = np.isin(split["classes"], split["normal"])
+        if normal.all() or not normal.any():
+            return None
+        labels = pl.read_parquet(folder / "validation.labels.parquet", glob=False)
+        scores = np.load(self.given / "validation.npy")[labels["normal"].to_numpy()]
+        dangers = np.sort(attack_score(scores, normal, self.record["scores"]))
         np.save(buffer := io.BytesIO(), dangers)
-        files["normal.npy"] = buffer.getvalue()
-    schema = pl.read_parquet_schema(Path(folder, "validation.parquet").read_bytes())
-    description = {
-        "format": FORMAT,
-        "about": record["about"],
-        "last": add(model),
-        "steps": steps,
-        "versions": versions,
-        "scores": record["scores"],
-        "threshold": threshold,
-        "reader": {k: split["settings"]["dataset"][k] for k in ("format", "flows", "decimal")},
-        "features": {name: str(dtype.base_type()) for name, dtype in schema.items()},
-        "profile": read_json(Path(folder, "profile.json")),
-        **{key: split[key] for key in ("classes", "normal", "normal_flows_a_day")},
-    }
-    return {"model.json": json.dumps(description, indent=1).encode()} | files
+        self.files["normal.npy"] = buffer.getvalue()
+        return alarm_threshold(dangers, budget_of(self._study(), split))
+
+    def _study(self) -> dict[str, Any]:
+        """Return the study whose winner was named, or else the newest that has the model."""
+        named = self.given.absolute().parents[1].glob("plan-*.json")
+        paths = [*named] or self._path(STUDIES).glob("*/plan-*.json")
+        plans = map(read_json, sorted(paths, key=lambda path: -path.stat().st_mtime))
+        return next((plan for plan in plans if self.name in plan["fitted"]), UNCLAIMED)
 
 
-def _budget(model: str, study: Path | None, split: dict[str, Any]) -> float:
-    """That of the study whose winner was named; else of the newest study that has the model."""
-    paths = [*(study.glob("plan-*.json") if study else [])] or STUDIES.glob("*/plan-*.json")
-    plans = map(read_json, sorted(paths, key=lambda path: -path.stat().st_mtime))
-    return budget_of(next((p for p in plans if model in p.get("fitted", [])), UNCLAIMED), split)
+def _own_code(record: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """Return the user's files behind a fit. A record of format 2 has their names, but no hashes."""
+    method = record["settings"].get("method", {"params": {}})
+    specs = [
+        spec for spec in (method, method["params"].get("classifier")) if isinstance(spec, dict)
+    ]
+    modules = (
+        spec.get(key, "").rpartition(":")[0] for spec in specs for key in ("entry", "network")
+    )
+    return {file: record.get("own_code", {}).get(file, {}) for file in modules if is_file(file)}

@@ -11,10 +11,11 @@ from typing import Any
 
 from netrep.evaluation.metrics import evaluate
 from netrep.files import read_json
-from netrep.fingerprint import code_of, digest
+from netrep.fingerprint import code_of
 from netrep.layout import FOLDERS, STUDIES, WORK
-from netrep.records import FORMAT, RECORD, UNCLAIMED, read_record
+from netrep.records import RECORD, UNCLAIMED, read_record
 from netrep.report.model import plots
+from netrep.syntax import digest
 
 OF_MODEL = "validation_score fit_seconds n_train represent_seconds alarm_threshold".split()
 Studies = dict[str, list[dict[str, Any]]]
@@ -46,7 +47,7 @@ def studies_by_folder() -> Studies:
     found = defaultdict(list)
     for path in sorted(STUDIES.glob("*/plan-*.json"), key=lambda path: path.stat().st_mtime):
         study = read_json(path)
-        for folder in [*study["fitted"], *study["searches"]] if study["format"] == FORMAT else []:
+        for folder in [*study["fitted"], *study["searches"]]:
             found[folder].append(study)
     return found
 
@@ -121,8 +122,7 @@ def searches(studies: Studies) -> Iterator[Entry]:
 
 def _records(stage: str) -> Iterator[tuple[str, dict[str, Any]]]:
     for path in sorted(Path(FOLDERS[stage]).glob(f"[!.]*/{RECORD}")):
-        if (record := read_record(path.parent))["format"] == FORMAT:  # an older one's run stays
-            yield str(path.parent), record
+        yield str(path.parent), read_record(path.parent)
 
 
 def _fitted(

@@ -10,7 +10,7 @@ import torch
 from sklearn.base import BaseEstimator
 
 from netrep.entries import resolve
-from netrep.errors import NetrepError
+from netrep.errors import NetrepError, some
 from netrep.networks.base import Network, Shape
 from netrep.training.batches import Chosen, Examples, Rows
 from netrep.training.trainer import History, Recipe, train
@@ -94,7 +94,12 @@ class NetworkEstimator(BaseEstimator):
 
     def _trained(self) -> Network:
         network = self._build()
-        # By their order, so that a stored model outlasts a regrouping of the layers.
-        weights = zip(network.state_dict(), map(torch.tensor, self.weights_.values()), strict=True)
-        network.load_state_dict(dict(weights))
+        built = {name: tuple(value.shape) for name, value in network.state_dict().items()}
+        stored = {name: value.shape for name, value in self.weights_.items()}
+        if differing := sorted({name for name, _ in built.items() ^ stored.items()}):
+            raise NetrepError(
+                f"The stored weights do not fit {self.network} ({some(differing, 3)}): score with "
+                "the code that it was trained with, or train it again."
+            )
+        network.load_state_dict({name: torch.tensor(w) for name, w in self.weights_.items()})
         return network
