@@ -16,8 +16,8 @@ from statistics import geometric_mean
 import numpy as np
 import torch
 from common import Bench, header, row
-from plain import networks, sequences
-from plain.training import fit
+from plain import sequences
+from plain.training import PAPERS, fit, of_paper
 from torch.utils.data import TensorDataset
 
 from netrep.catalog import CATALOG
@@ -31,17 +31,13 @@ SLOW = ("attention-encoder", "tcn-lstm", "unet", "fcn")  # they get an eighth of
 
 
 def plain(name, parts, epochs, workers=0):
-    network = (
-        networks.PLAIN[name]() if name in networks.PLAIN else sequences.PLAIN[name](FEATURES, 1)
-    )
+    network = of_paper(name) if name in PAPERS else sequences.PLAIN[name](FEATURES, 1)
     fit(network, *parts, epochs, CATALOG[name].params["batch_size"], workers)
 
 
 def ours(name, parts, epochs, tuned=False):
     method = CATALOG[name]
-    network = resolve_name(method.entry)(
-        PAYLOAD if name in networks.PLAIN else Shape(1, FEATURES), 1
-    )
+    network = resolve_name(method.entry)(PAYLOAD if name in PAPERS else Shape(1, FEATURES), 1)
     recipe = Recipe(
         loss="squared" if network.reconstructs else "cross-entropy",
         batch_size=method.params["batch_size"],
@@ -106,7 +102,7 @@ def main(bench: Bench) -> None:
     count, columns = bench.size(188_000 if ON_GPU else 9600), ("Rows", "Plain", "netrep", "Ratio")
     for title, values in payloads(bench, count):
         header(f"{title}: {np.mean(list(map(len, values))):,.0f} bytes, 2 epochs", *columns)
-        ratios = [compare(name, values, 2) for name in networks.PLAIN]
+        ratios = [compare(name, values, 2) for name in PAPERS]
         row("Geometric mean", "", "", "", geometric_mean(ratios))
     header(f"{FEATURES} synthetic features, 1 epoch", *columns)
     features = np.random.default_rng(0).random((count, FEATURES), np.float32)

@@ -88,7 +88,7 @@ def test_a_setting_reaches_only_the_jobs_that_use_it(project, changes, expected)
 @pytest.mark.parametrize(
     ("file", "old", "new", "expected"),
     [
-        ("networks/cnn.py", "# Each pooling", "# Every pooling", set()),
+        ("networks/cnn.py", "A small picture", "A little picture", set()),
         ("networks/cnn.py", "Table 1.", "Table one.", set()),
         ("networks/lstm.py", "units: int = 128", "units: int = 64", set()),
         ("evaluation/quality.py", "1e-9", "1e-8", set()),
@@ -98,7 +98,7 @@ def test_a_setting_reaches_only_the_jobs_that_use_it(project, changes, expected)
         ("representations/encoders.py", "20_000", "30_000", set()),
         ("networks/cnn.py", "dropout / 2", "dropout / 3", CNN),
         ("search.py", "REDRAWS = 1000", "REDRAWS = 999", CNN),
-        ("networks/lanes.py", "STRETCH = 32", "STRETCH = 16", CNN),
+        ("compiled/lanes.py", "STRETCH = 32", "STRETCH = 16", CNN),
         (
             "classifiers/elm.py",
             "2048",
@@ -168,7 +168,7 @@ def test_the_conda_environment_pins_every_library_of_every_job_as_the_constraint
     assert {f"{name}=={version}" for name, version in pins.items()} <= set(constraints)
     forget_code()
     package = ROOT / "src/netrep"
-    stages = "audit capture datasets networks training representations classifiers".split()
+    stages = "audit capture compiled datasets networks training representations classifiers".split()
     files = [path for stage in stages for path in (package / stage).rglob("*.py")]
     modules = [".".join(path.relative_to(package.parent).with_suffix("").parts) for path in files]
     used = fingerprint.code_of(*modules, "netrep.search", "netrep.committee", "netrep.jobs")

@@ -29,6 +29,8 @@ from netrep.method import CHOICES
 from netrep.records import ESTIMATOR
 from netrep.representations.handcrafted import Handcrafted
 from netrep.scoring import loading
+from netrep.scoring.description import FORMAT
+from netrep.scoring.trust import StepCode
 
 # Committees, and the one method that reads addresses, have tests of their own.
 SINGLE = [n for n, m in CATALOG.items() if m.can_be("classifier") and m.kind != "committee"]
@@ -39,7 +41,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 
 def load(folder):
-    return loading.loads(Path(folder, ESTIMATOR).read_bytes())
+    with (code := StepCode([], [])).active():
+        return loading.loads(Path(folder, ESTIMATOR).read_bytes(), code, FORMAT)
 
 
 def reloaded(estimator, folder):

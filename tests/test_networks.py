@@ -12,18 +12,17 @@ import torch
 from torch.nn import functional
 
 from netrep.catalog import CATALOG
+from netrep.compiled.dropout import Dropout
+from netrep.compiled.swap import fast_twin
 from netrep.errors import NetrepError
 from netrep.method import CHOICES
 from netrep.networks.base import ACTIVATIONS, INITIALISERS, PAYLOAD, Shape
-from netrep.networks.layers import Dropout
-from netrep.networks.pictures import Stem
 from netrep.training import batches
 from netrep.training.batches import Examples, Payloads, Tiled
 from netrep.training.losses import class_loss
 from netrep.training.trainer import OPTIMIZERS, Recipe, predict, train
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
-from plain import networks as plain_networks
 from plain import sequences as plain_sequences
 
 # The paper's 634,577 for the LSTM lacks PyTorch's second bias, of 4 x 128.
@@ -64,29 +63,100 @@ def payload_rows():
     return payloads.take(torch.from_numpy(repeated)).cpu().double()
 
 
+def test_the_cnn_is_the_papers_table_layer_by_layer():
+    x, sides = PAYLOAD.picture(torch.rand(2, 7500)), []
+    for layer in build("cnn").body:
+        x = layer(x)
+        sides.append(f"{type(layer).__name__} {'x'.join(map(str, x.shape[1:3]))}")
+    assert sides == [
+        *("Conv2d 6x48", "ReLU 6x48", "MaxPool2d 6x24"),
+        *("Conv2d 16x22", "ReLU 16x22", "MaxPool2d 16x11"),
+        *("Conv2d 64x9", "ReLU 64x9", "MaxPool2d 64x4", "Dropout 64x4"),
+        *("Conv2d 120x3", "ReLU 120x3", "MaxPool2d 120x1"),
+        *("Flatten 120", "Dropout 120", "Linear 40", "Tanh 40"),
+    ]
+
+
+def assert_same_outputs_and_gradients(mine, stock, rows, of_inputs):
+    """Both have their weights in the same order; the gradients of the rows count if `of_inputs`."""
+    found = []
+    for network in mine, stock:
+        inputs = rows.clone().requires_grad_(of_inputs)
+        output = network.eval()(inputs)
+        wanted = [*network.parameters(), *([inputs] if of_inputs else [])]
+        slopes = torch.autograd.grad(output.square().sum(), wanted, materialize_grads=True)
+        found.append([output, *(slope.flatten() for slope in slopes)])
+    torch.testing.assert_close(found[0][0], found[1][0], rtol=1e-9, atol=1e-12)
+    torch.testing.assert_close(*found)
+
+
 @pytest.mark.filterwarnings("ignore:Using padding='same'")
-@pytest.mark.parametrize("name", [*PARAMETERS, *plain_sequences.PLAIN])
-def test_the_fast_layers_give_the_outputs_and_gradients_of_stock_ones(name):
-    if name in PARAMETERS:
-        fast, plain, rows = build(name), plain_networks.PLAIN[name](), payload_rows()
-    else:
-        fast, plain = build(name, Shape(1, 41), 5), plain_sequences.PLAIN[name](41, 5)
-        rows = torch.randn(4, 41).double()
-    pairs = list(zip(fast.double().parameters(), plain.double().parameters(), strict=True))
-    for mine, other in pairs:
-        other.data.copy_(mine.data.view_as(other))
-    outputs = fast.eval()(rows), plain.eval()(rows)
-    torch.testing.assert_close(*outputs, rtol=1e-9, atol=1e-12)
-    for output in outputs:
-        output.square().sum().backward()
-    for mine, other in pairs:
-        if other.grad is not None:
-            torch.testing.assert_close(mine.grad.reshape(other.shape), other.grad)
+@pytest.mark.parametrize("name", plain_sequences.PLAIN)
+def test_a_network_of_features_equals_its_stock_version_down_to_the_inputs_gradients(name):
+    mine, stock = build(name, Shape(1, 41), 5).double(), plain_sequences.PLAIN[name](41, 5).double()
+    for ours, theirs in zip(mine.parameters(), stock.parameters(), strict=True):
+        theirs.data.copy_(ours.data.view_as(theirs))
+    rows = torch.randn(4, 41).double()
+    assert_same_outputs_and_gradients(mine, stock, rows, of_inputs=True)
+    assert_same_outputs_and_gradients(fast_twin(mine), stock, rows, of_inputs=False)
+
+
+@pytest.mark.parametrize("name", PARAMETERS)
+def test_a_payloads_gradients_are_true_in_repeated_rows_and_in_the_padding(name):
+    network = build(name).double().eval()
+    network.initialise("he-uniform")
+    # Biases of 0 would put the padding right on the activations' kink.
+    for layer in network.modules():
+        if isinstance(getattr(layer, "bias", None), torch.Tensor):
+            layer.bias.data += 0.1
+    rows = (torch.rand(1, 7500) * (torch.arange(7500) < 900)).double().repeat(2, 1)
+    rows = (rows + 1e-3 * torch.rand(7500)).requires_grad_()  # or pooling would meet ties
+    (slopes,) = torch.autograd.grad(network(rows).square().sum(), rows)
+    for row, places in (0, slice(0, 900)), (1, slice(0, 900)), (1, slice(2000, 4000)):
+        step = torch.zeros_like(rows)
+        step[row, places] = 1e-8 * torch.rand_like(step[row, places])
+        change = network(rows + step).square().sum() - network(rows - step).square().sum()
+        assert (slopes * step).sum().item() == pytest.approx(change.item() / 2, rel=1e-3)
+        assert slopes[row, places].any()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_can_be_exported(name):
+    shape = PAYLOAD if resolve_name(CATALOG[name].entry).reads_payload else Shape(1, 41)
+    network = build(name, shape, **({"width": 4} if "width" in CATALOG[name].params else {})).eval()
+    exported, rows = (
+        torch.export.export(network, (torch.rand(3, shape.size),)),
+        torch.rand(3, shape.size),
+    )
+    torch.testing.assert_close(exported.module()(rows), network(rows))
+
+
+@pytest.mark.parametrize("shape", [PAYLOAD, Shape(16, 1)])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, {}) for name in PARAMETERS),
+        *(("cnn", {"kernel": size, "activation": "tanh"}) for size in (2, 4, 5, 7)),
+        *(("conv-ae", {"kernel": size, "activation": "tanh"}) for size in (5, 7)),
+        ("denoise-ae", {"kernel": 3, "activation": "tanh"}),
+    ],
+)
+def test_the_fast_twin_gives_the_plain_networks_outputs_and_gradients(name, options, shape):
+    plain, rows = build(name, shape, **options).double().eval(), payload_rows()[:, : shape.size]
+    twin = fast_twin(plain)
+    assert any(type(layer).__module__.startswith("netrep.compiled") for layer in twin.modules())
+    assert not any(
+        type(layer).__module__.startswith("netrep.compiled") for layer in plain.modules()
+    )
+    assert_same_outputs_and_gradients(twin, plain, rows.contiguous(), of_inputs=False)
+    alone = torch.cat([twin(row) for row in rows.split(1)])  # so that each length is the longest
+    torch.testing.assert_close(alone, plain(rows.contiguous()), rtol=1e-9, atol=1e-12)
 
 
 @pytest.mark.parametrize("name", PARAMETERS)
 def test_in_float32_too_with_any_number_of_threads(name):
-    fast, plain, rows = build(name).eval(), plain_networks.PLAIN[name]().eval(), payload_rows()
+    fast, plain, rows = fast_twin(build(name).eval()), build(name).eval(), payload_rows()
     pairs = list(zip(fast.parameters(), plain.double().parameters(), strict=True))
     for mine, other in pairs:
         other.data.copy_(mine.data.mul_(3))  # so that the gates saturate
@@ -102,27 +172,6 @@ def test_in_float32_too_with_any_number_of_threads(name):
     for on_two, on_one, (_, other) in zip(*found, pairs, strict=True):
         assert (on_two - on_one).norm() < 1e-4 * on_one.norm()
         assert (on_one - other.grad).norm() < 0.02 * on_one.norm()  # rounding moves a few maxima
-
-
-@pytest.mark.parametrize(
-    ("name", "kernel"),
-    [
-        ("cnn", 2),
-        ("cnn", 4),
-        ("cnn", 5),
-        ("cnn", 7),
-        ("conv-ae", 3),
-        ("conv-ae", 5),
-        ("conv-ae", 7),
-        ("denoise-ae", 3),
-    ],
-)
-def test_with_other_kernels_the_skipped_pixels_still_change_nothing(name, kernel, monkeypatch):
-    network, rows = build(name, kernel=kernel, activation="tanh").double().eval(), payload_rows()
-    fast = torch.cat([network(row) for row in rows.split(1)])  # so that each length is the longest
-    monkeypatch.setattr(Stem, "forward", torch.nn.Sequential.forward)
-    network.seen = 50
-    torch.testing.assert_close(fast, network(rows), rtol=1e-9, atol=1e-12)
 
 
 @pytest.mark.parametrize("features", [1, 3, 78, 300, 1100])
@@ -151,12 +200,13 @@ def test_focal_loss_is_cross_entropy_at_gamma_zero_and_plays_down_easy_rows():
     assert easy.item() == pytest.approx(0.00105361, rel=1e-4)
 
 
-def test_noise_and_dropout_have_their_published_strength_and_stop_after_training():
+@pytest.mark.parametrize("is_fast", [False, True])
+def test_noise_and_dropout_have_their_published_strength_and_stop_after_training(is_fast):
     dropped = Dropout(0.5)(torch.ones(300, 333))
     assert dropped.unique().tolist() == [0, 2]
     assert dropped.mean() == pytest.approx(1, abs=0.02)
     network = build("denoise-ae")
-    network.body = network.body[0][:1]
+    network.body = fast_twin(network).body[1][:1] if is_fast else network.body[:1]
     noise = network.encode(torch.zeros(20, 7500)).flatten(1)
     assert noise.std() == pytest.approx(0.25, abs=0.005)
     assert (noise.abs() > 0.5).float().mean() == pytest.approx(0.0455, abs=0.002)  # as a Gaussian
@@ -185,7 +235,7 @@ def test_training_stops_early_and_keeps_the_best_epoch():
     recipe = Recipe(learning_rate=0.003, epochs=200, patience=3, loss="squared")
     losses = [epoch["validation_loss"] for epoch in train(network, noise(0), validation, recipe)]
     assert len(losses) == np.argmin(losses) + 1 + 3 < 200
-    logits = torch.from_numpy(predict(network, validation.rows, network))[:, 0]
+    logits = torch.from_numpy(predict(network, validation.rows, lambda net, x: net(x)))[:, 0]
     kept = functional.binary_cross_entropy_with_logits(logits, validation.y.cpu().float())
     assert kept.item() == pytest.approx(min(losses), rel=1e-3)
 
@@ -274,6 +324,6 @@ def test_a_network_learns_in_mixed_precision_and_gives_the_same_codes_on_a_cpu(n
     )
     history = train(network, examples, examples, recipe)
     assert history[-1]["train_loss"] < 0.7 * history[0]["train_loss"]
-    codes = predict(network, rows, network.encode)[:50]
+    codes = predict(network, rows, lambda net, x: net.encode(x))[:50]
     on_cpu = network.cpu().encode(rows.take(torch.arange(50)).cpu()).detach().numpy()
     np.testing.assert_allclose(codes, on_cpu, rtol=1e-3, atol=1e-3)

@@ -1,13 +1,18 @@
 """The networks that take a feature vector, in stock PyTorch layers, for `width` features.
 
-As in networks.py, the layers with weights stand in the same order as netrep's.
+The layers with weights stand in the same order as netrep's, so the tests can give both the same
+weights and compare their outputs.
 """
 
 import torch
 from torch import nn
 from torch.nn import functional
 
-from plain.networks import Step
+
+class Step(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.forward = function
 
 
 def channel():
@@ -128,7 +133,7 @@ class DCA(nn.Module):
     def forward(self, rows):
         reduced = self.encoder(rows)
         error = functional.huber_loss(self.decoder(reduced), rows)
-        self.penalty = error + 1e-5 * self.head.weight.square().sum()
+        self.last_penalty = error + 1e-5 * self.head.weight.square().sum()
         positions = self.convolution(reduced).mT
         return self.head((self.attention(positions) * positions).sum(1))
 

@@ -18,10 +18,9 @@ from sklearn.preprocessing import StandardScaler, TargetEncoder
 from threadpoolctl import threadpool_limits
 from torch.utils.data import TensorDataset
 
-from plain import classifiers, flows, networks, training
+from plain import classifiers, flows, training
 
 CORES = os.sched_getaffinity(0)
-CODE_ENDS = {"cnn": -1, "lstm": -1, "conv-ae": 15, "denoise-ae": 8}
 NOT_FEATURES = r"^(id|expiration_id|(src|dst)_(ip|mac|oui)|src_port|.*_seen_ms|payload|attack)$"
 
 
@@ -55,10 +54,10 @@ def learned(name, payloads, y, train, validation, epochs):
     torch.set_num_threads(1)
     padded = np.array(payloads, "S7500").view(np.uint8).reshape(len(y), -1)
     rows, y = torch.from_numpy(padded) / 255, torch.from_numpy(y).float()
-    network = networks.PLAIN[name]()
+    network = training.of_paper(name)
     training.fit(network, *(TensorDataset(rows[at], y[at]) for at in (train, validation)), epochs)
     with torch.inference_mode():
-        codes = torch.cat([network.eval()[: CODE_ENDS[name]](some) for some in rows.split(256)])
+        codes = torch.cat([network.eval().encode(some) for some in rows.split(256)])
     assert codes.shape[1:] == (40,)
     return codes.numpy()
 

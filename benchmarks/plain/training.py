@@ -7,9 +7,20 @@ import torch
 from torch.nn import functional
 from torch.utils.data import DataLoader
 
-from plain.networks import picture
+from netrep.networks.base import PAYLOAD
+from netrep.networks.cnn import CNN
+from netrep.networks.conv_ae import ConvAE
+from netrep.networks.denoise_ae import DenoiseAE
+from netrep.networks.lstm import LSTM
 
 logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
+
+# The first paper's networks are defined in stock layers. Only netrep's trainer swaps those.
+PAPERS = {"cnn": CNN, "lstm": LSTM, "conv-ae": ConvAE, "denoise-ae": DenoiseAE}
+
+
+def of_paper(name):
+    return PAPERS[name](PAYLOAD, 1)
 
 
 class Plain(lightning.LightningModule):
@@ -21,9 +32,9 @@ class Plain(lightning.LightningModule):
         rows, y = batch
         output = self.network(rows)
         if output.dim() == 4:
-            return functional.mse_loss(output, picture(rows))
+            return functional.mse_loss(output, PAYLOAD.picture(rows))
         loss = functional.binary_cross_entropy_with_logits(output[:, 0], y)
-        return loss + getattr(self.network, "penalty", 0)
+        return loss + getattr(self.network, "last_penalty", 0)
 
     def validation_step(self, batch):
         self.log("validation_loss", self.training_step(batch))

@@ -58,7 +58,7 @@ def _epoch(
                 inputs[at, i] = X[row, i]
         hidden = inputs @ first
         last = np.ascontiguousarray(second[:-1].T)
-        of_last, of_bias = np.zeros_like(last), np.zeros(outputs, np.float32)
+        grad_last, grad_bias = np.zeros_like(last), np.zeros(outputs, np.float32)
         errors, back = np.empty(outputs, np.float32), np.empty(units, np.float32)
         for at, row in enumerate(batch):
             values = hidden[at]
@@ -72,17 +72,17 @@ def _epoch(
             total += _into_errors(errors, y[row])
             for output in range(outputs):
                 error = errors[output]
-                of_bias[output] += error
+                grad_bias[output] += error
                 for i in range(units):
-                    of_last[output, i] += error * values[i]
+                    grad_last[output, i] += error * values[i]
                     back[i] += error * last[output, i]
             for i in range(units):  # from here on, `hidden` holds its own gradient
                 values[i] = back[i] if values[i] > zero else zero
-        of_second = np.empty_like(second)
+        grad_second = np.empty_like(second)
         for output in range(outputs):
             for i in range(units + 1):
-                of_second[i, output] = of_last[output, i] if i < units else of_bias[output]
-        for layer, sums in enumerate((inputs.T @ hidden, of_second)):
+                grad_second[i, output] = grad_last[output, i] if i < units else grad_bias[output]
+        for layer, sums in enumerate((inputs.T @ hidden, grad_second)):
             total += _step(layers[layer], sums, speeds[layer], len(batch), rate, momentum, alpha)
     return total / len(order)
 

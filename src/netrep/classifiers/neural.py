@@ -12,8 +12,7 @@ from netrep.training.trainer import predict
 
 class Neural(ClassifierMixin, NetworkEstimator):
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        network = self._trained()
-        logs = predict(network, self._rows(X), lambda rows: log_probabilities(network(rows)))
+        logs = predict(self.trained(), self._rows(X), lambda net, x: log_probabilities(net(x)))
         return np.exp(logs.astype(np.float64))
 
     def predict(self, X: np.ndarray) -> np.ndarray:

@@ -33,8 +33,7 @@ class Reconstruction(ClassifierMixin, NetworkEstimator):
         return self._error(X) - self.usual_
 
     def _error(self, X: np.ndarray) -> np.ndarray:
-        network = self._trained()
-        errors = predict(network, self._rows(X), lambda rows: (network(rows) - rows).norm(dim=1))
+        errors = predict(self.trained(), self._rows(X), lambda net, x: (net(x) - x).norm(dim=1))
         return np.log1p(errors.astype(float))
 
     def _fit_rows(self, X: np.ndarray, y: np.ndarray) -> Rows:

@@ -1,4 +1,4 @@
-"""Layers that give the stock layers' numbers from less work."""
+"""Dropout that draws fewer random numbers."""
 
 import torch
 from torch import Tensor, nn

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from netrep.networks import kernels
-from netrep.networks.kernels import LANES, PART, Block, Products
+from netrep.compiled import kernels
+from netrep.compiled.kernels import LANES, PART, Block, Products
 
 STRETCH = 32  # output pixels whose inputs stay in the cache while all taps pass over them
 
@@ -87,11 +87,13 @@ class Pool(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Any:
         groups, channels, height, width = context.shape
-        of_x = empty(gradient, groups, height, width, channels)
-        of_x[:, height - height % context.size :] = of_x[:, :, width - width % context.size :] = 0
+        grad_x = empty(gradient, groups, height, width, channels)
+        grad_x[:, height - height % context.size :] = grad_x[
+            :, :, width - width % context.size :
+        ] = 0
         slopes = _array(gradient.permute(0, 2, 3, 1))
-        kernels.unpool(slopes, context.size, context.places, of_x.numpy())
-        return of_x.permute(0, 3, 1, 2), None
+        kernels.unpool(slopes, context.size, context.places, grad_x.numpy())
+        return grad_x.permute(0, 3, 1, 2), None
 
 
 class Convolve(torch.autograd.Function):
@@ -112,12 +114,12 @@ class Convolve(torch.autograd.Function):
         plan = _products(geometry, inputs, maps)
         sums = x.new_zeros(numba.get_num_threads(), taps * inputs + 2, maps, PART)
         kernels.correlate(_groups(x), _groups(gradient), plan, _block(maps, 3, 2), sums.numpy())
-        of_x = None
+        grad_x = None
         if context.needs_input_grad[0]:
             reverse = geometry._replace(is_transposed=not geometry.is_transposed)
-            of_x = _convolve(gradient, weight.transpose(1, 2), x.new_zeros(inputs), reverse)
+            grad_x = _convolve(gradient, weight.transpose(1, 2), x.new_zeros(inputs), reverse)
         totals = sums.sum(0) @ x.new_ones(PART)
-        return of_x, totals[:-2].view_as(weight), totals[-1], None
+        return grad_x, totals[:-2].view_as(weight), totals[-1], None
 
 
 def _convolve(x: Tensor, weight: Tensor, bias: Tensor, geometry: Geometry) -> Tensor:

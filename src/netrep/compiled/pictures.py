@@ -1,17 +1,17 @@
-"""The layers of the payload networks. They give the stock layers' numbers, on a CPU in lanes."""
+"""Faster stand-ins for the layers of the payload networks. On a CPU they work in lanes."""
 
 import math
 
 import torch
 from torch import Tensor, nn
 
-from netrep.networks import kernels, lanes
-from netrep.networks.base import ACTIVATIONS, PAYLOAD, Shape
-from netrep.networks.lanes import Geometry
+from netrep.compiled import kernels, lanes
+from netrep.compiled.lanes import Geometry
+from netrep.networks.layers import Crop
 
 
 class Pictures(nn.Sequential):
-    """Holds the layers below, and others that treat each map alone.
+    """Runs the layers of this module in lanes, and any others that treat each map alone.
 
     Equal pictures are computed once, unless the first layer is random.
     """
@@ -29,36 +29,42 @@ class Pictures(nn.Sequential):
         return rows.unflatten(1, (*laned.shape[1:3], -1)).permute(0, 3, 1, 2)
 
 
-class Convolution(nn.Conv2d):
+class Convolution(nn.Module):
+    """Computes a square convolution of stride 1, with the plain layer's weights."""
+
+    def __init__(self, plain: nn.Conv2d) -> None:
+        super().__init__()
+        self.plain, self.kernel, self.padding = plain, plain.kernel_size[0], int(plain.padding[0])
+
     def forward(self, x: Tensor) -> Tensor:
         if not x.is_cpu:
-            return super().forward(x)
-        (*_, height, width), kernel, padding = x.shape, self.kernel_size[0], int(self.padding[0])
-        less = kernel - 1 - 2 * padding
-        geometry = Geometry((height - less, width - less), (height, width), kernel, 1, padding)
-        weight = self.weight.permute(2, 3, 1, 0).flatten(0, 1)
-        return lanes.Convolve.apply(x, weight, self.bias, geometry)
+            return self.plain(x)
+        (*_, height, width), lost = x.shape, self.kernel - 1 - 2 * self.padding
+        sizes = (height - lost, width - lost), (height, width)
+        weight = self.plain.weight.permute(2, 3, 1, 0).flatten(0, 1)
+        geometry = Geometry(*sizes, self.kernel, 1, self.padding)
+        return lanes.Convolve.apply(x, weight, self.plain.bias, geometry)
 
 
-class Doubling(nn.ConvTranspose2d):
-    """A transposed convolution of stride 2, cut to `side` x `side` from `margin` on."""
+class Doubling(nn.Module):
+    """Computes just those pixels of a transposed convolution of stride 2 that its crop keeps."""
 
-    def __init__(self, inputs: int, maps: int, kernel: int, side: int, margin: int = 0) -> None:
-        super().__init__(inputs, maps, kernel, stride=2)
-        self.side, self.margin = side, margin
+    def __init__(self, plain: nn.ConvTranspose2d, crop: Crop) -> None:
+        super().__init__()
+        self.plain, self.crop = plain, crop
 
-    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(self, x: Tensor) -> Tensor:
         if not x.is_cpu:
-            kept = slice(self.margin, self.margin + self.side)
-            return super().forward(x)[..., kept, kept]
-        sizes = (x.shape[2], x.shape[3]), (self.side, self.side)
-        geometry = Geometry(*sizes, self.kernel_size[0], 2, self.margin, is_transposed=True)
-        weight = self.weight.permute(2, 3, 0, 1).flatten(0, 1)
-        return lanes.Convolve.apply(x, weight, self.bias, geometry)
+            return self.crop(self.plain(x))
+        sizes = (x.shape[2], x.shape[3]), (self.crop.side, self.crop.side)
+        kernel, margin = self.plain.kernel_size[0], self.crop.margin
+        weight = self.plain.weight.permute(2, 3, 0, 1).flatten(0, 1)
+        geometry = Geometry(*sizes, kernel, 2, margin, is_transposed=True)
+        return lanes.Convolve.apply(x, weight, self.plain.bias, geometry)
 
 
 class Noise(nn.Module):
-    """Gaussian, and only in training. Nothing before it learns."""
+    """Adds Gaussian noise from a table of quantiles, in training. No gradient passes through it."""
 
     def __init__(self, deviation: float) -> None:
         super().__init__()
@@ -85,16 +91,8 @@ class Pool(nn.MaxPool2d):
         return lanes.Pool.apply(x, self.kernel_size) if x.is_cpu else super().forward(x)
 
 
-def pooled(
-    inputs: int, maps: int, kernel: int, padding: int = 0, pool: int = 2, activation: str = "relu"
-) -> nn.Sequential:
-    """A rising activation and max-pooling commute, so pooling first saves work."""
-    convolution = Convolution(inputs, maps, kernel, padding=padding)
-    return nn.Sequential(convolution, Pool(pool), ACTIVATIONS[activation]())
-
-
 class Stem(nn.Sequential):
-    """A payload's first `pooled` layers, skipping its padding.
+    """Runs a payload's first convolutions and poolings, and skips the payload's padding.
 
     Below a picture's last byte all output rows are alike, but for those at the lower edge. So the
     picture is shortened until one such row is left, and that row is repeated.
@@ -107,8 +105,8 @@ class Stem(nn.Sequential):
         height, stride, margin = pictures.shape[2], 1, 0
         for layer in self.modules():
             if isinstance(layer, Convolution):
-                height += 2 * int(layer.padding[0]) - layer.kernel_size[0] + 1
-                margin += stride * int(layer.padding[0])
+                height += 2 * layer.padding - layer.kernel + 1
+                margin += stride * layer.padding
             elif isinstance(layer, Pool):
                 height, stride = height // layer.kernel_size, stride * layer.kernel_size
         is_filled = pictures.permute(0, 2, 3, 1).flatten(2).amax(2) > 0
@@ -122,9 +120,3 @@ class Stem(nn.Sequential):
             which = steps - (steps - rows).clamp(0, spared)
             parts.append(short.permute(0, 2, 3, 1).index_select(1, which))
         return torch.cat(parts).permute(0, 3, 1, 2)
-
-
-def stem(shape: Shape, first: nn.Module, second: nn.Module, third: nn.Module) -> nn.Module:
-    """The third layer's rows are coarse, so the first two can skip more."""
-    kind = Stem if shape == PAYLOAD else nn.Sequential
-    return kind(kind(first, second), third)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 from numba import njit
-from torch import Tensor
+from torch import Tensor, nn
 
-from netrep.networks.lanes import empty
+from netrep.compiled.lanes import distinct, empty
 
 
 def _lambert(depth: int) -> tuple[np.ndarray, np.ndarray]:
@@ -21,8 +21,23 @@ def _lambert(depth: int) -> tuple[np.ndarray, np.ndarray]:
 ABOVE, BELOW = (tuple(part.astype(np.float32)) for part in _lambert(13))  # within 4e-7
 
 
+class States(nn.Module):
+    """Gives a plain LSTM's states, and computes equal rows once."""
+
+    def __init__(self, lstm: nn.LSTM) -> None:
+        super().__init__()
+        self.lstm = lstm
+
+    def forward(self, steps: Tensor) -> Tensor:
+        if not steps.is_cpu:
+            return self.lstm(steps)[0]
+        first, which = distinct(steps.flatten(1))
+        states = Steps.apply(steps.index_select(0, first), *self.lstm.parameters())
+        return states.transpose(0, 1).index_select(0, which)
+
+
 class Steps(torch.autograd.Function):
-    """The stock layer's states, by step, without multiplying the zeros that pad a payload."""
+    """Computes the states of all steps, without multiplying the zeros that pad a payload."""
 
     @staticmethod
     def forward(context: Any, steps: Tensor, *weights: Tensor) -> Tensor:
@@ -40,7 +55,7 @@ class Steps(torch.autograd.Function):
             if step:
                 gates[step].addmm_(states[step], weight_hidden.T)
             gates[step, done:].addmm_(steps[done:, step], weight_in.T)
-            _advance(
+            _forward_step(
                 *(t.numpy() for t in (gates[step], cells[step], cells[step + 1], states[step + 1]))
             )
         context.save_for_backward(steps, weight_hidden, gates, cells, states)
@@ -50,23 +65,27 @@ class Steps(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Any:
         steps, weight_hidden, gates, cells, states = context.saved_tensors
-        of_in = steps.new_zeros(gates.shape[2], steps.shape[2])
-        of_hidden = torch.zeros_like(weight_hidden)
-        of_gates, of_cell = torch.empty_like(gates[0]), torch.zeros_like(cells[0])
-        of_state, of_bias = gradient[-1].contiguous(), steps.new_zeros(gates.shape[2])
+        grad_in = steps.new_zeros(gates.shape[2], steps.shape[2])
+        grad_hidden = torch.zeros_like(weight_hidden)
+        grad_gates, grad_cell = torch.empty_like(gates[0]), torch.zeros_like(cells[0])
+        grad_state, grad_bias = gradient[-1].contiguous(), steps.new_zeros(gates.shape[2])
         for step, done in reversed(list(enumerate(context.ended))):
-            known = gates[step], cells[step], cells[step + 1], of_state
-            _retreat(*(t.detach().numpy() for t in (*known, of_cell, of_gates, of_bias)))
-            of_in.addmm_(of_gates[done:].T, steps[done:, step])
+            known = gates[step], cells[step], cells[step + 1], grad_state
+            _backward_step(
+                *(t.detach().numpy() for t in (*known, grad_cell, grad_gates, grad_bias))
+            )
+            grad_in.addmm_(grad_gates[done:].T, steps[done:, step])
             if step:
-                of_hidden.addmm_(of_gates.T, states[step])
-                of_state = torch.addmm(gradient[step - 1], of_gates, weight_hidden)
-        return None, of_in, of_hidden, of_bias, of_bias.clone()
+                grad_hidden.addmm_(grad_gates.T, states[step])
+                grad_state = torch.addmm(gradient[step - 1], grad_gates, weight_hidden)
+        return None, grad_in, grad_hidden, grad_bias, grad_bias.clone()
 
 
 @njit(cache=True, fastmath={"contract"}, error_model="numpy")
-def _advance(gates: np.ndarray, before: np.ndarray, cell: np.ndarray, state: np.ndarray) -> None:
-    """Leaves the gates activated."""
+def _forward_step(
+    gates: np.ndarray, before: np.ndarray, cell: np.ndarray, state: np.ndarray
+) -> None:
+    """Compute one step's cell and state, and replace the gates by their activations."""
     half, units = gates.dtype.type(0.5), cell.shape[1]
     for row in range(len(gates)):
         enter, forget, candidate, leave = _quarters(gates[row])
@@ -82,33 +101,33 @@ def _advance(gates: np.ndarray, before: np.ndarray, cell: np.ndarray, state: np.
 
 
 @njit(cache=True, fastmath={"contract"}, error_model="numpy")
-def _retreat(
+def _backward_step(
     gates: np.ndarray,
     before: np.ndarray,
     cell: np.ndarray,
-    of_state: np.ndarray,
-    of_cell: np.ndarray,
-    of_gates: np.ndarray,
-    of_bias: np.ndarray,
+    grad_state: np.ndarray,
+    grad_cell: np.ndarray,
+    grad_gates: np.ndarray,
+    grad_bias: np.ndarray,
 ) -> None:
-    """Takes `of_cell` a step back, fills `of_gates`, and adds them to `of_bias`."""
+    """Move `grad_cell` one step back in time, fill `grad_gates`, and add them to `grad_bias`."""
     one, units = gates.dtype.type(1), cell.shape[1]
     for row in range(len(gates)):
         enter, forget, candidate, leave = _quarters(gates[row])
-        of_enter, of_forget, of_candidate, of_leave = _quarters(of_gates[row])
-        slope = of_cell[row]
+        grad_enter, grad_forget, grad_candidate, grad_leave = _quarters(grad_gates[row])
+        slope = grad_cell[row]
         for i in range(units):
-            shown, passed = _tanh(cell[row, i]), of_state[row, i] * leave[i]
-            of_leave[i] = passed * shown * (one - leave[i])
+            shown, passed = _tanh(cell[row, i]), grad_state[row, i] * leave[i]
+            grad_leave[i] = passed * shown * (one - leave[i])
             slope[i] += passed * (one - shown * shown)
         for i in range(units):
-            of_enter[i] = slope[i] * candidate[i] * enter[i] * (one - enter[i])
-            of_candidate[i] = slope[i] * enter[i] * (one - candidate[i] * candidate[i])
+            grad_enter[i] = slope[i] * candidate[i] * enter[i] * (one - enter[i])
+            grad_candidate[i] = slope[i] * enter[i] * (one - candidate[i] * candidate[i])
         for i in range(units):
             slope[i] *= forget[i]
-            of_forget[i] = slope[i] * before[row, i] * (one - forget[i])
+            grad_forget[i] = slope[i] * before[row, i] * (one - forget[i])
         for i in range(4 * units):
-            of_bias[i] += of_gates[row, i]
+            grad_bias[i] += grad_gates[row, i]
 
 
 @njit(cache=True)

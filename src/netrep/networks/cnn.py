@@ -3,7 +3,6 @@
 from torch import Tensor, nn
 
 from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
-from netrep.networks.pictures import Pictures, pooled, stem
 
 
 class CNN(PayloadNetwork):
@@ -17,21 +16,24 @@ class CNN(PayloadNetwork):
         dropout: float = 0.5,
     ) -> None:
         super().__init__(shape, outputs)
-        layers, side, inputs = [], shape.side, shape.channels
-        reach, stride = 1, 1  # of one output, in the picture's pixels
-        for maps, size in (6, kernel), (16, kernel), (64, kernel), (120, 2):
+        side = shape.side
+
+        def block(inputs: int, maps: int, size: int) -> list[nn.Module]:
+            """A small picture is padded, and pooled only while it has more than one pixel."""
+            nonlocal side
             padding = size // 2 if shape != PAYLOAD or side < size else 0
             side += 2 * padding - size + 1
             pool = min(2, side)
-            layers.append(pooled(inputs, maps, size, padding, pool, activation))
-            reach += (size + pool - 2) * stride
-            side, inputs, stride = side // pool, maps, stride * pool
-        # Each pooling drops an odd last row and column, so only the top left of a payload can
-        # reach the code: 38 x 38 in the paper. The rest is not computed.
-        self.seen = reach + (side - 1) * stride
+            side //= pool
+            convolution = nn.Conv2d(inputs, maps, size, padding=padding)
+            return [convolution, ACTIVATIONS[activation](), nn.MaxPool2d(pool)]
+
         self.body = nn.Sequential(
-            Pictures(stem(shape, *layers[:3])),
-            Pictures(nn.Dropout(dropout / 2), layers[3]),
+            *block(shape.channels, 6, kernel),
+            *block(6, 16, kernel),
+            *block(16, 64, kernel),
+            nn.Dropout(dropout / 2),
+            *block(64, 120, 2),
             nn.Flatten(),
             nn.Dropout(dropout),
             nn.Linear(120 * side**2, CODE),
@@ -40,4 +42,4 @@ class CNN(PayloadNetwork):
         self.head = nn.Linear(CODE, outputs)
 
     def encode(self, rows: Tensor) -> Tensor:
-        return self.body(self.shape.picture(rows)[..., : self.seen, : self.seen])
+        return self.body(self.shape.picture(rows))

@@ -1,12 +1,10 @@
 """Naseer et al. (2020), Table 2."""
 
-from functools import partial
-
 from torch import Tensor, nn
 
 from netrep.errors import NetrepError
 from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
-from netrep.networks.pictures import Convolution, Doubling, Pictures, pooled, stem
+from netrep.networks.layers import Crop
 
 
 class ConvAE(PayloadNetwork):
@@ -24,27 +22,32 @@ class ConvAE(PayloadNetwork):
         # A fourth pooling would squeeze a small picture into fewer numbers than the code has.
         last_pool = 2 if is_payload else 1
         side = shape.side // 8 // last_pool
-        down = partial(pooled, kernel=kernel, padding=kernel // 2, activation=activation)
-        first = down(shape.channels, 8, padding=kernel // 2 - is_payload)  # 50 becomes 48
+        bend, same = ACTIVATIONS[activation], kernel // 2
+
+        def down(inputs: int, maps: int, padding: int = same, pool: int = 2) -> list[nn.Module]:
+            return [nn.Conv2d(inputs, maps, kernel, padding=padding), bend(), nn.MaxPool2d(pool)]
+
+        def up(factor: int) -> list[nn.Module]:
+            return [nn.Conv2d(16, 16, 3, padding=1), bend(), nn.Upsample(scale_factor=factor)]
+
         self.body = nn.Sequential(
-            Pictures(stem(shape, first, down(8, 16), down(16, 16)), down(16, 16, pool=last_pool)),
+            *down(shape.channels, 8, padding=same - 1 if is_payload else same),  # 50 becomes 48
+            *down(8, 16),
+            *down(16, 16),
+            *down(16, 16, pool=last_pool),
             nn.Flatten(),
             nn.Linear(16 * side**2, CODE),
         )
         self.head = nn.Sequential(
             nn.Linear(CODE, 16 * side**2),
             nn.Unflatten(1, (16, side, side)),
-            Pictures(
-                Convolution(16, 16, 3, padding=1),
-                ACTIVATIONS[activation](),
-                nn.Upsample(scale_factor=last_pool),
-                Convolution(16, 16, 3, padding=1),
-                ACTIVATIONS[activation](),
-                nn.Upsample(scale_factor=2),
-                Doubling(16, 16, 3, shape.side // 2),
-                ACTIVATIONS[activation](),
-                Doubling(16, shape.channels, 3, shape.side),
-            ),
+            *up(last_pool),
+            *up(2),
+            nn.ConvTranspose2d(16, 16, 3, stride=2),
+            Crop(shape.side // 2),
+            bend(),
+            nn.ConvTranspose2d(16, shape.channels, 3, stride=2),
+            Crop(shape.side),
         )
 
     def encode(self, rows: Tensor) -> Tensor:

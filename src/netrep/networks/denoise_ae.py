@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
-from netrep.networks.pictures import Doubling, Noise, Pictures, pooled
+from netrep.networks.layers import Crop, Noise
 
 
 class DenoiseAE(PayloadNetwork):
@@ -23,10 +23,12 @@ class DenoiseAE(PayloadNetwork):
         super().__init__(shape, outputs)
         padding = 0 if shape == PAYLOAD else kernel // 2
         pooled_side = (shape.side + 2 * padding - kernel + 1) // 4
-        self.seen = 4 * pooled_side + kernel - 1  # pooling drops whatever lies beyond
         side = 11 if shape == PAYLOAD else shape.side // 4
         self.body = nn.Sequential(
-            Pictures(Noise(noise), pooled(shape.channels, 6, kernel, padding, 4, activation)),
+            Noise(noise),
+            nn.Conv2d(shape.channels, 6, kernel, padding=padding),
+            ACTIVATIONS[activation](),
+            nn.MaxPool2d(4),
             nn.Flatten(),
             nn.Linear(6 * pooled_side**2, CODE),
             ACTIVATIONS[dense_activation](),
@@ -35,12 +37,12 @@ class DenoiseAE(PayloadNetwork):
             nn.Linear(CODE, 6 * side**2),
             ACTIVATIONS[dense_activation](),
             nn.Unflatten(1, (6, side, side)),
-            Pictures(
-                Doubling(6, 6, 5, shape.side // 2),
-                ACTIVATIONS[activation](),
-                Doubling(6, shape.channels, 5, shape.side, margin=2),
-            ),
+            nn.ConvTranspose2d(6, 6, 5, stride=2),
+            Crop(shape.side // 2),
+            ACTIVATIONS[activation](),
+            nn.ConvTranspose2d(6, shape.channels, 5, stride=2),
+            Crop(shape.side, margin=2),
         )
 
     def encode(self, rows: Tensor) -> Tensor:
-        return self.body(self.shape.picture(rows)[..., : self.seen, : self.seen])
+        return self.body(self.shape.picture(rows))

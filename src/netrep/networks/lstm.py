@@ -3,9 +3,7 @@
 from torch import Tensor, nn
 
 from netrep.networks.base import ACTIVATIONS, CODE, PAYLOAD, PayloadNetwork, Shape
-from netrep.networks.lanes import distinct
-from netrep.networks.layers import Dropout
-from netrep.networks.recurrence import Steps
+from netrep.networks.layers import States
 
 
 class LSTM(PayloadNetwork):
@@ -18,12 +16,13 @@ class LSTM(PayloadNetwork):
         dropout: float = 0.5,
     ) -> None:
         super().__init__(shape, outputs)
-        self.steps = 25 if shape == PAYLOAD else shape.side
-        self.lstm = nn.LSTM(shape.size // self.steps, units, batch_first=True)
+        steps = 25 if shape == PAYLOAD else shape.side
         self.body = nn.Sequential(
+            nn.Unflatten(1, (steps, shape.size // steps)),
+            States(shape.size // steps, units),
             nn.Flatten(),
-            Dropout(dropout),
-            nn.Linear(self.steps * units, 128),
+            nn.Dropout(dropout),
+            nn.Linear(steps * units, 128),
             ACTIVATIONS[dense_activation](),
             nn.Linear(128, CODE),
             ACTIVATIONS[dense_activation](),
@@ -31,9 +30,4 @@ class LSTM(PayloadNetwork):
         self.head = nn.Linear(CODE, outputs)
 
     def encode(self, rows: Tensor) -> Tensor:
-        steps = rows.view(len(rows), self.steps, -1)
-        if not steps.is_cpu:
-            return self.body(self.lstm(steps)[0])
-        first, which = distinct(rows)
-        states = Steps.apply(steps.index_select(0, first), *self.lstm.parameters())
-        return self.body(states.transpose(0, 1).index_select(0, which))
+        return self.body(rows)

@@ -66,8 +66,7 @@ class Learned(TransformerMixin, NetworkEstimator):
         return Payloads(_payloads(flows), size)
 
     def _encode(self, rows: Rows) -> np.ndarray:
-        network = self._trained()
-        return predict(network, rows, network.encode)
+        return predict(self.trained(), rows, lambda network, batch: network.encode(batch))
 
 
 def _features(flows: Flows) -> pl.DataFrame:

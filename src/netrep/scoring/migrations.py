@@ -1,6 +1,7 @@
 """Brings models of earlier formats up to today's, as they are loaded.
 
-Exports of format 1, and records of format 2, held categories as text and not as digests.
+Exports of format 1, and records of format 2, held categories as text and not as digests. They
+also grouped the layers of netrep's networks in another way, though in the same order.
 """
 
 from typing import Any
@@ -28,3 +29,7 @@ def upgrade_estimator(estimator: Any, kinds: list[str]) -> None:
     for attribute in filter(None, map(CATEGORIES.get, kinds)):
         known = getattr(estimator, attribute)
         setattr(estimator, attribute, {name: digests(name, texts) for name, texts in known.items()})
+    is_network = "netrep.training.estimator.NetworkEstimator" in kinds
+    if is_network and estimator.network.startswith("netrep.networks."):
+        names = estimator._build().state_dict()
+        estimator.weights_ = dict(zip(names, estimator.weights_.values(), strict=True))

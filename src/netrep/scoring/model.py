@@ -76,6 +76,15 @@ class Model:
                     files[f"{name}.pickle"], step.format = pickle.dumps(estimator, 5), FORMAT
         packing.write(packing.Packed(description, files), Path(path))
 
+    def networks(self) -> dict[str, Any]:
+        """Return the model's trained networks as plain PyTorch modules, by their methods' names."""
+        found = {}
+        for name in (name for name, step in self.description.steps.items() if step.kind != "join"):
+            with self._step(name) as estimator:
+                if hasattr(estimator, "trained"):
+                    found[name.rpartition("-")[0]] = estimator.trained()
+        return found
+
     def reader(self, inputs: Paths, continuous: bool = False) -> Reader:
         return Reader(self.description, named_files(inputs), continuous)
 

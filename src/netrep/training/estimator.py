@@ -92,7 +92,8 @@ class NetworkEstimator(BaseEstimator):
         options = {key: v for key, v in self.settings.items() if key not in NOT_ARCHITECTURE}
         return self._architecture()(Shape(*self.shape_), self._outputs(), **options)
 
-    def _trained(self) -> Network:
+    def trained(self) -> Network:
+        """Return the plain network with its trained weights, ready to predict."""
         network = self._build()
         built = {name: tuple(value.shape) for name, value in network.state_dict().items()}
         stored = {name: value.shape for name, value in self.weights_.items()}
@@ -102,4 +103,4 @@ class NetworkEstimator(BaseEstimator):
                 "the code that it was trained with, or train it again."
             )
         network.load_state_dict({name: torch.tensor(w) for name, w in self.weights_.items()})
-        return network
+        return network.eval()

@@ -15,6 +15,7 @@ import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch import Tensor
 
+from netrep.compiled.swap import fast_twin
 from netrep.errors import NetrepError
 from netrep.files import atomic
 from netrep.networks.base import Network
@@ -60,7 +61,8 @@ def train(
     if network.reconstructs and recipe.loss not in DISTANCES:
         raise NetrepError(f"An autoencoder's `loss` is one of {', '.join(DISTANCES)}: set it.")
     network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
-    module = _Module(network, training, validation, recipe, seed, checkpoint, is_hopeless)
+    twin = fast_twin(network)
+    module = _Module(twin, training, validation, recipe, seed, checkpoint, is_hopeless)
     if not module.is_done():
         logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
         with warnings.catch_warnings():
@@ -70,17 +72,17 @@ def train(
     module.step = None  # frees the recorded graphs
     if not module.best:
         raise NetrepError("The network's loss is not finite: lower its learning_rate.")
-    network.load_state_dict(module.best)
+    twin.load_state_dict(module.best)
     return module.history
 
 
-def predict(network: Network, rows: Rows, layers: Callable[[Tensor], Tensor]) -> np.ndarray:
-    """What `layers`, a part of the network or all of it, makes of the rows; in full precision."""
+def predict(network: Network, rows: Rows, apply: Callable[[Network, Tensor], Tensor]) -> np.ndarray:
+    """Return what `apply` makes of the network and each batch of rows, in full precision."""
     network.to(device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-    outputs, progress = [], Progress()
+    twin, outputs, progress = fast_twin(network), [], Progress()
     with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         for which in _in_order(rows):
-            outputs.append(layers(rows.take(which)).cpu().numpy())
+            outputs.append(apply(twin, rows.take(which)).cpu().numpy())
             progress(f"{int(which[0]) / len(rows):.0%} of {len(rows):,} flows done")
     return np.concatenate(outputs)
 
