@@ -17,6 +17,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake demo --lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

@@ -1,28 +1,45 @@
 # Each study is a target: `snakemake demo --cores 2`, or `snakemake demo --profile slurm`.
 #
-#   results/studies/<study>/      metrics.csv and best/<dataset>
-#   results/<stage>/<name>-<id>/  one job's output; the id is a hash of all that determines it
-#   results/logs/                 mirrors the above
-#   results/mlflow.db             the runs
+# A study fans out over its datasets x representations x classifiers. Below results/:
+#
+#   flows/, labels/, tables/{source}-{hash}                 data.smk
+#   splits/, audits/{dataset}-{hash}                        splits.smk
+#   searches/{dataset}/{method}-{hash}                      representations.smk
+#   representations/{dataset}/{representation}-{hash}       representations.smk
+#   models/{dataset}/{representation}/{classifier}-{hash}   classifiers.smk
+#   studies/{study}/metrics.csv, report.html, best/         evaluation.smk
+#   logs/                                                   mirrors the above
+#
+# The hash covers all that determines a folder: its settings, its parents, its source files'
+# contents and its code. So a job runs just when its folder is missing, and studies share work.
+# `netrep` works out the hashes from the config, and gives each rule its parents and its job.
 
-from netrep.layout import FOLDERS, STUDIES, TABLES, log_of, replace_plan
-from netrep.workflow import Workflow
+from netrep.running.workflow import Workflow
 
 netrep = Workflow(config, workflow)
 
 
 wildcard_constraints:
-    id="[^/]+",
+    hash="[0-9a-f]+",
+    source="[^/]+",
+    dataset="[^/]+",
+    method="[^/]+",
+    representation="[^/]+",
+    classifier="[^/]+",
     study="[^/]+",
 
 
 rule all:
+    """Run the studies that the config lists under `run`."""
     input:
-        lambda wildcards: netrep.targets(netrep.config.run, []),
+        lambda wildcards: netrep.targets(netrep.config.run),
 
 
-include: "workflow/rules/jobs.smk"
-include: "workflow/rules/studies.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/splits.smk"
+include: "workflow/rules/representations.smk"
+include: "workflow/rules/classifiers.smk"
+include: "workflow/rules/evaluation.smk"
 
 
 onstart:

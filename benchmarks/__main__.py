@@ -10,7 +10,8 @@ from pathlib import Path
 
 from common import ROOT, Bench
 
-PARTS = "start flows tables classifiers training search methods study scaling report scoring limits"
+PARTS = """start forks flows tables classifiers training search methods study scaling report scoring
+    limits"""
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python benchmarks", description=__doc__)

@@ -15,12 +15,12 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from netrep.capture import labels, meter
-from netrep.catalog import CATALOG
 from netrep.datasets import kdd
 from netrep.datasets.columns import choose_features, select_features
-from netrep.estimators import build, score_once
+from netrep.methods.catalog import CATALOG
+from netrep.methods.estimators import build, score_once
 from netrep.representations.handcrafted import Handcrafted
-from netrep.sampling import capped
+from netrep.splitting.sampling import capped
 
 COLUMNS = 40
 

@@ -36,7 +36,7 @@ def main(bench: Bench) -> None:
             measure(*NETREP, *command, cwd=folder)
             for command in (("init", "t.csv"), ["run"], score)
         )
-        records = [json.loads(path.read_text()) for path in folder.glob("results/*/*/record.json")]
+        records = [json.loads(path.read_text()) for path in folder.rglob("record.json")]
         largest = max(record["peak_megabytes"] for record in records) / 1000
         row(name, init.seconds, run.seconds, largest, scored.seconds, scored.gb)
         shutil.rmtree(folder)

@@ -6,8 +6,8 @@ Networks train for one epoch. A job's time is by the clock, and is the one in it
 import stages
 from common import Bench
 
-from netrep.catalog import CATALOG
-from netrep.entries import resolve
+from netrep.methods.catalog import CATALOG
+from netrep.methods.entries import resolve
 
 
 def main(bench: Bench) -> None:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from common import Bench, header, row, timed
 
-from netrep import jobs
-from netrep.config import load_config, read_yaml
-from netrep.plan import Plan
+from netrep.config.schema import load_config, read_yaml
+from netrep.planning.plan import Plan
 from netrep.report.build import write_study
+from netrep.running import runner
 
 
 def main(bench: Bench) -> None:
@@ -21,8 +21,8 @@ def main(bench: Bench) -> None:
         plan = Plan(config)
         study = plan.study(config.run[0])
         for job in plan.jobs.values():
-            jobs.run(job)
+            runner.run(job)
         seconds, _ = timed(write_study, study)
-        size = Path("results/studies", study["name"], "report.html").stat().st_size
+        size = Path("results/studies", study.name, "report.html").stat().st_size
     header("Models", "CPU seconds", "MB")
-    row(len(study["models"]), seconds, size / 1e6)
+    row(len(study.models), seconds, size / 1e6)

@@ -13,10 +13,14 @@ import numpy as np
 import torch
 from common import Bench, header, row
 
-from netrep import estimators, jobs, parts, search
-from netrep.config import load_config
-from netrep.plan import Plan
-from netrep.records import read_record
+from netrep.config.schema import load_config
+from netrep.methods import estimators
+from netrep.planning.job import Job
+from netrep.planning.plan import Plan
+from netrep.running import runner
+from netrep.store import parts
+from netrep.store.records import SearchRecord
+from netrep.training import search
 
 clock = time.perf_counter if torch.cuda.is_available() else time.process_time
 
@@ -33,11 +37,11 @@ def main(bench: Bench) -> None:
         for job in plan.jobs.values():
             if job.stage == "search":
                 return compare(job)
-            jobs.run(job)
+            runner.run(job)
 
 
-def compare(job: jobs.Job) -> None:
-    split, method, seed = (job.settings[key] for key in ("split", "method", "seed"))
+def compare(job: Job) -> None:
+    split, method, seed = job.settings.split, job.settings.method, job.settings.seed
     estimator = estimators.build(method, 0)
     training, validation = (
         (parts.flows(split, part, estimator), parts.classes(split, part))
@@ -54,14 +58,14 @@ def compare(job: jobs.Job) -> None:
         return f"{np.mean(best):.3f} ± {np.std(best, ddof=1):.3f}"
 
     header("", "Seconds", "Epochs", "Winner", "Its validation loss")
-    drawn = list(islice(search.draw(job.settings["space"], seed), job.settings["trials"]))
+    drawn = list(islice(search.draw(job.settings.space, seed), job.settings.trials))
     start = clock()
     runs = [losses(params, search.seed_of(seed, at)) for at, params in enumerate(drawn, 1)]
     seconds, best = clock() - start, int(np.argmin(list(map(min, runs))))
     row("Whole trainings", seconds, sum(map(len, runs)), f"trial {best + 1}", again(drawn[best]))
     start = clock()
-    jobs.run(job)
-    seconds, found = clock() - start, read_record(job.folder)
-    epochs = sum(len(trial["history"]) for trial in found["trials"])
-    row("The search", seconds, epochs, found["winner"], again(found["best"]))
+    runner.run(job)
+    seconds, found = clock() - start, SearchRecord.read(job.folder)
+    epochs = sum(len(trial["history"]) for trial in found.trials)
+    row("The search", seconds, epochs, found.winner, again(found.best))
     row("The default settings", "", "", "", again({}))

@@ -7,8 +7,8 @@ from typing import Any
 import traffic
 from common import Bench, header, labelled, row, run_config
 
-from netrep.layout import FOLDERS
-from netrep.records import read_record
+from netrep.store.layout import FOLDERS
+from netrep.store.records import finished_below, read_record
 
 Costs = dict[str, tuple[float, float | str]]  # seconds and GB
 
@@ -27,12 +27,11 @@ def _costs(folder: Path, flows: int, config: dict[str, Any]) -> Costs:
     config = config | {"datasets": {"own": labelled([capture], [folder / "labels.csv"])}}
     whole, costs = run_config(folder, config), Costs()
     for stage, place in FOLDERS.items():
-        for job in sorted(folder.glob(f"{place}/*/")):
+        for job in finished_below(folder / place):
             record = read_record(job)
-            about = record["about"]
-            methods = [about[kind] for kind in ("representation", "classifier") if kind in about]
+            methods = filter(None, [record.about.representation, record.about.classifier])
             name = " ".join([stage, *(f"`{name}`" for name in methods)])
-            costs[name] = record["finished"] - record["started"], record["peak_megabytes"] / 1e3
+            costs[name] = record.finished - record.started, record.peak_megabytes / 1e3
     for report in folder.glob("results/studies/*/report.html"):
         report.unlink()
     again = run_config(folder, config)

@@ -9,7 +9,7 @@ from statistics import median
 from common import INTERFACES, NETREP, Bench, header, measure, row, run_config
 from formats import WRITERS
 
-from netrep.config import load_config
+from netrep.config.schema import load_config
 
 
 def main(bench: Bench) -> None:
@@ -25,7 +25,7 @@ def main(bench: Bench) -> None:
 
     header("Command", "Seconds", "Peak GB")
     first = run_config(bench.folder, {"studies": {"grid": grid}})
-    jobs = len(list(bench.folder.glob("results/*/*/record.json")))
+    jobs = len(list(bench.folder.rglob("record.json")))
     row(f"The grid's {jobs} jobs, once", first.seconds, first.gb)
     commands = {f"{name}, with nothing to do": command for name, command in INTERFACES.items()}
     commands |= {f"`netrep {word}`": [*NETREP, word] for word in ("--help", "list", "publish")}

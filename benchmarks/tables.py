@@ -9,7 +9,7 @@ import polars as pl
 from common import Bench, header, measure, row
 from formats import WRITERS, write_2018
 
-from netrep.published import READERS
+from netrep.datasets.formats import READERS
 
 REAL = {
     "nsl-kdd": "nsl-kdd/KDDTrain+.txt",

@@ -20,7 +20,7 @@ from plain import sequences
 from plain.training import PAPERS, fit, of_paper
 from torch.utils.data import TensorDataset
 
-from netrep.catalog import CATALOG
+from netrep.methods.catalog import CATALOG
 from netrep.networks.base import PAYLOAD, Shape
 from netrep.training.batches import Examples, Payloads, Tiled
 from netrep.training.trainer import Recipe, train

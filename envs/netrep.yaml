@@ -7,9 +7,11 @@ dependencies:
   - pip:
       - category-encoders==2.13.0
       - filelock==4.7.0
+      - jinja2==3.1.6
       - joblib==1.6.0
       - lightgbm==4.7.0
       - llvmlite==0.50.0
+      - matplotlib==3.11.2
       - nfstream==6.6.0
       - numba==0.68.1
       - numpy==2.4.6
@@ -24,4 +26,5 @@ dependencies:
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - torch==2.13.0
+      - typing-extensions==4.16.0
       - tzdata==2026.6

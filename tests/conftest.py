@@ -1,7 +1,9 @@
 import csv
 import os
+import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -53,25 +55,31 @@ def netrep(folder, *arguments, config=None, env=None, timeout=None):
     )
 
 
+def rules_run(result):
+    """Counts the jobs that a command finished, by rule, from Snakemake's own log of that run."""
+    log = Path(re.search(r"Complete log\(s\): (.+)", result.stderr)[1]).read_text()
+    return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", log))
+
+
 def run_study(config, name=None):
     """Runs a study's jobs in this process and folder, which is quicker than through Snakemake."""
-    from netrep import jobs
     from netrep.evaluation.study import write_results
-    from netrep.layout import replace_plan
-    from netrep.records import is_finished
+    from netrep.running import runner
+    from netrep.store.plans import replace_plan
+    from netrep.store.records import is_finished
 
     plan, study = plan_of(config, name)
     for job in plan.jobs.values():
         if not is_finished(job.folder):
-            jobs.run(job)
-    replace_plan(study, f"results/studies/{study['name']}/plan-0.json")
+            runner.run(job)
+    replace_plan(study, f"results/studies/{study.name}/plan-0.json")
     write_results(study)
-    return read_metrics(Path(), study["name"])
+    return read_metrics(Path(), study.name)
 
 
 def plan_of(config, name=None):
-    from netrep.config import load_config
-    from netrep.plan import Plan
+    from netrep.config.schema import load_config
+    from netrep.planning.plan import Plan
 
     plan = Plan(load_config(config))
     return plan, plan.study(name or plan.config.run[0])
@@ -138,6 +146,6 @@ def invoke(*arguments):
 
 
 def split_folder(row):
-    from netrep.records import read_record
+    from netrep.store.records import read_record
 
-    return Path(read_record(row["model"])["settings"]["split"])
+    return Path(read_record(row["model"]).settings.split)

@@ -13,9 +13,9 @@ from collections import Counter
 from pathlib import Path
 
 import polars as pl
-import test_published as published
+from capture.test_capture_formats import FORMS
+from datasets import test_published as published
 from packets import ethernet, meter_bytes, pcap, tcp
-from test_capture_formats import FORMS
 
 from netrep.capture import by_rules, labels, meter
 from netrep.datasets import cse_cic_ids2018, iscx2012, kdd, table, unsw_nb15

@@ -6,6 +6,6 @@ ignore-incomplete: true
 keep-incomplete: true
 # Code, settings and library versions are in the folders' names, each for its own jobs alone.
 rerun-triggers: [mtime]
-force-use-threads: true # a rule only waits for its job, which is a process of its own
+force-use-threads: true # a rule only waits for its script, which is a process of its own
 scheduler: greedy # the solver takes longer than most jobs
 quiet: [rules, host]

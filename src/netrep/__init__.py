@@ -13,7 +13,7 @@ __all__ = ["Model", "NetrepError", "flows", "init", "metrics", "run"]
 
 
 def __getattr__(name: str) -> Any:
-    """On first use, so that the commands and jobs start without it."""
+    """Import the API on first use, so that the commands and jobs start without it."""
     if name not in __all__:
         raise AttributeError(f"module 'netrep' has no attribute '{name}'")
     return getattr(import_module("netrep.scoring.model" if name == "Model" else "netrep.api"), name)

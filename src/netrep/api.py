@@ -11,11 +11,11 @@ from typing import Any
 import polars as pl
 import yaml
 
-from netrep.config import load_config, user_config
+from netrep.config.base import Flows, validate
+from netrep.config.schema import load_config, user_config
 from netrep.errors import NetrepError as NetrepError
-from netrep.layout import CONFIG, STUDIES
-from netrep.settings import Flows, validate
-from netrep.sources import Paths, named_files
+from netrep.io.sources import Paths, named_files
+from netrep.store.layout import CONFIG, STUDIES
 
 
 def run(
@@ -41,7 +41,8 @@ def run(
             problems = []
             for line in process.stdout:
                 print(line, end="")  # a notebook shows only what Python prints
-                problems += [line.removeprefix("netrep: ")] * line.startswith("netrep: ")
+                if line.startswith("netrep: "):
+                    problems.append(line.removeprefix("netrep: "))
     if process.returncode:
         raise NetrepError("".join(problems).strip() or "The run failed; its output says why.")
     return pl.concat(
@@ -50,7 +51,7 @@ def run(
 
 
 def metrics(study: str) -> pl.DataFrame:
-    """A study's metrics.csv, best model first."""
+    """Return a study's metrics.csv, with the best model first."""
     if not (path := STUDIES / study / "metrics.csv").is_file():
         raise NetrepError(f"There is no {path}: run the study, or change folder.")
     names = dict.fromkeys(["dataset", "representation", "classifier", "test_set"], pl.String)
@@ -58,7 +59,10 @@ def metrics(study: str) -> pl.DataFrame:
 
 
 def flows(captures: Paths, continuous: bool = False, **settings: float) -> pl.DataFrame:
-    """A row for each flow. `settings` are `idle`, `active` and `payload_bytes`."""
+    """Meter captures into a table with a row for each flow.
+
+    `settings` are `idle`, `active` and `payload_bytes`.
+    """
     from netrep.capture.meter import Summaries, meter, need_packets
 
     checked = validate(Flows, settings, "In the arguments").model_dump()
@@ -76,7 +80,7 @@ def init(
     no_labels: bool = False,
 ) -> str:
     """Writes a config for a folder of captures or a table, and returns what it found."""
-    from netrep.starter import write_config
+    from netrep.starter.config_file import write_config
 
     patterns = [normal] if isinstance(normal, str) else normal
     return write_config(Path(source), Path(output), label, patterns, no_labels)

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from netrep.errors import NetrepError, some
-from netrep.layout import CONFIG, FOLDERS, MLFLOW, STUDIES, WORK
-from netrep.startup import hurry
+from netrep.progress import line_start
+from netrep.running.garbage import reduce_gc
+from netrep.store.layout import CONFIG, FOLDERS, MLFLOW, STUDIES, WORK
+from netrep.version import __version__
 
 if TYPE_CHECKING:
-    from netrep.config import Config
+    from netrep.config.schema import Config
 
 app = typer.Typer(
     help="Find which representation of network traffic, with which classifier, detects attacks.",
@@ -48,6 +50,22 @@ MLFLOW_DEFAULTS = {
 }
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"netrep {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     options_metavar="[STUDY]... [OPTIONS] [SNAKEMAKE'S OPTIONS]",
@@ -56,7 +74,7 @@ def run(context: typer.Context, configfile: ConfigFile = None) -> None:
     """Run the named studies, or those under `run:`, in this folder."""
     from itertools import pairwise, takewhile
 
-    from netrep.config import shipped_root
+    from netrep.config.schema import shipped_root
 
     config, options = _config(configfile), context.args
     configfile = configfile or (CONFIG if CONFIG.is_file() else None)
@@ -77,6 +95,35 @@ def run(context: typer.Context, configfile: ConfigFile = None) -> None:
 
 
 @app.command()
+def status(
+    studies: Annotated[
+        list[str] | None, typer.Argument(help="By default, all that have run.")
+    ] = None,
+    configfile: ConfigFile = None,
+) -> None:
+    """Show which models are done, running, waiting and failed, and the disk in use."""
+    from netrep.planning.plan import Plan
+    from netrep.running.status import status_lines
+
+    has_own_config = bool(configfile) or CONFIG.is_file()
+    for line in status_lines(Plan(_config(configfile)), studies or [], has_own_config):
+        print(line)
+
+
+@app.command()
+def clean(
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only list it.")] = False,
+    configfile: ConfigFile = None,
+) -> None:
+    """Remove the results that no study uses any more."""
+    from netrep.planning.plan import Plan
+    from netrep.running.clean import clean
+
+    for line in clean(Plan(_config(configfile)), dry_run):
+        print(line)
+
+
+@app.command()
 def flows(
     captures: Annotated[list[Path], typer.Argument(help="pcap or pcapng, packed or not.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The Parquet file to write.")],
@@ -88,9 +135,9 @@ def flows(
     continuous: Continuous = False,
 ) -> None:
     """Meter captures into a table with a row for each flow."""
-    from netrep.files import atomic
-    from netrep.settings import Flows, validate
-    from netrep.sources import named_files
+    from netrep.config.base import Flows, validate
+    from netrep.io.sources import named_files
+    from netrep.store.files import atomic
 
     given = {"idle": idle, "active": active, "payload_bytes": payload_bytes}
     given = {key: value for key, value in given.items() if value is not None}
@@ -101,7 +148,7 @@ def flows(
 
     from netrep.capture.features import columns
     from netrep.capture.meter import write_flows
-    from netrep.overwriting import check_replaceable
+    from netrep.io.overwriting import check_replaceable
 
     check_replaceable(output, files, lambda names: names == columns())
     with atomic(output) as draft:
@@ -185,10 +232,11 @@ def init(
     """Write a working config for your own traffic."""
     from shlex import quote
 
-    from netrep.starter import write_config
+    from netrep.starter.config_file import write_config
 
     print(f"{output}: {write_config(source, output, label, normal or [], no_labels)}")
-    print("Next: netrep run" + f" --configfile {quote(str(output))}" * (output != CONFIG))
+    option = f" --configfile {quote(str(output))}" if output != CONFIG else ""
+    print(f"Next: netrep run{option}")
 
 
 @app.command("list")
@@ -263,13 +311,14 @@ def _follow() -> None:
     """Publishes new results until standard input closes. The last pass reports any problem."""
     from contextlib import suppress
 
+    from netrep.store.records import finished_below
     from netrep.tracking import publisher
 
     published = None
     while not select.select([sys.stdin], [], [], 15)[0]:
-        folders = [Path(FOLDERS["represent"]), Path(FOLDERS["classify"])]
-        folders += [*STUDIES.glob("*/"), *WORK.glob("search/*/")]
-        found = {path for folder in folders for path in folder.glob("[!.]*")}
+        found = {*STUDIES.glob("*/[!.]*"), *WORK.glob("search/*/[!.]*")}
+        for stage in "represent", "classify":
+            found.update(finished_below(Path(FOLDERS[stage])))
         if found != published:
             with suppress(NetrepError, OSError):  # a job may replace a folder meanwhile
                 publisher.publish()
@@ -285,19 +334,19 @@ def _has_server() -> bool:
 
 
 def _config(configfile: Path | None) -> "Config":
-    from netrep.config import load_config, user_config
+    from netrep.config.schema import load_config, user_config
 
     return load_config(user_config(configfile))
 
 
 def _become(module: str, *arguments: str) -> NoReturn:
-    """Ctrl-C and the exit status are then the other program's own."""
+    """Replace this process by another program, which then gets Ctrl-C and sets the exit status."""
     os.execv(sys.executable, [sys.executable, "-m", module, *arguments])
 
 
 def main() -> None:
-    hurry()
-    logging.basicConfig(format="%(message)s")
+    reduce_gc()
+    logging.basicConfig(format=line_start() + "%(message)s")
     logging.getLogger("netrep").setLevel(logging.INFO)
     try:
         app(prog_name="netrep")

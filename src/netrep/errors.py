@@ -7,12 +7,17 @@ from difflib import get_close_matches
 
 
 class NetrepError(Exception):
-    """Shown as one line, without a traceback: it names the cause and the cure."""
+    """An error that is shown as one line, without a traceback.
+
+    Its message names the cause and the cure.
+    """
 
 
 @contextmanager
 def one_line() -> Iterator[None]:
-    """Snakemake would bury the message in a traceback."""
+    """Print an expected error as one line and exit, since Snakemake would bury the message in a
+    traceback.
+    """
     try:
         yield
     except (NetrepError, OSError) as error:
@@ -27,7 +32,7 @@ def no_packets(captures: Iterable[object]) -> NetrepError:
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name."""
+    """Return the end of a message about an unknown name: the nearest known name, or the choices."""
     choices = list(known)
     nearest = get_close_matches(name.lower(), choices, n=1)
     if nearest:
@@ -36,7 +41,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def some(values: Iterable[object], most: int = 8) -> str:
-    """A list short enough for one line."""
+    """Join the first few values into a list that is short enough for one line."""
     names = [str(value) for value in values]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest

@@ -1,9 +1,15 @@
 """Progress as plain lines, which read well in a log and beside other jobs' lines."""
 
 import logging
+import sys
 import time
 
 log = logging.getLogger("netrep")
+
+
+def line_start() -> str:
+    """Return what clears the progress bar from a terminal's line, before other text goes there."""
+    return "\r\x1b[K" if sys.stderr.isatty() else ""
 
 
 class Progress:

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import yaml
+from netrep.catalog import CATALOG
 
 import netrep
-from netrep.catalog import CATALOG
 from netrep.datasets.demo.generate import run as generate
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"

@@ -1,21 +1,22 @@
 """The audit of one split: facts, and findings that say what to do about them."""
 
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from netrep import parts
 from netrep.audit import payloads
 from netrep.audit.findings import findings
 from netrep.audit.shortcuts import best_features
 from netrep.progress import log
-from netrep.records import read_record
+from netrep.store import parts
+from netrep.store.facts import Repeats
+from netrep.store.records import AuditRecord, SplitRecord
+from netrep.store.settings import AuditSettings
 
 
-def run(out: Path, split: str) -> dict[str, Any]:
-    record = read_record(split)
-    named = list(record["settings"]["tests"])
+def job(out: Path, settings: AuditSettings) -> AuditRecord:
+    split, record = settings.split, SplitRecord.read(settings.split)
+    named = list(record.settings.tests)
     flows = {part: _flows(split, part) for part in ["train", *parts.held_out(split)]}
     labels = {
         part: pl.read_parquet(Path(split, f"{part}.labels.parquet"), glob=False).with_columns(
@@ -27,37 +28,32 @@ def run(out: Path, split: str) -> dict[str, Any]:
     # What netrep split counts as one, and each named test set as another.
     sets = {"files": pl.concat(labels[part] for part in own)} | {n: labels[n] for n in named}
     trained = labels["train"]["attack"].unique().implode()
-    majority = max(record["counts"]["train"], key=record["counts"]["train"].get)
-    facts: dict[str, Any] = {
-        "sets": {name: _repeats(table) for name, table in sets.items()},
-        "majority": {
-            "class": majority,
-            "accuracy": {
-                p: (labels[p]["target"] == majority).mean() for p in parts.held_out(split)
-            },
+    majority = max(record.counts["train"], key=lambda name: record.counts["train"][name])
+    is_new = ~pl.col("normal") & ~pl.col("attack").is_in(trained)
+    audit = AuditRecord(
+        settings=settings,
+        sets={name: _repeats(table) for name, table in sets.items()},
+        majority_class=majority,
+        majority_accuracy={
+            part: float((labels[part]["target"] == majority).to_numpy().mean())
+            for part in parts.held_out(split)
         },
-        "new_attacks": {
-            test: dict(
-                labels[test]
-                .filter(~pl.col("normal"), ~pl.col("attack").is_in(trained))["attack"]
-                .value_counts()
-                .sort("attack")
-                .iter_rows()
-            )
-            for test in record["tests"]
+        new_attacks={
+            test: dict(labels[test].filter(is_new)["attack"].value_counts().sort("attack").rows())
+            for test in record.tests
         },
-        "shortcuts": best_features(
+        shortcuts=best_features(
             *((flows[part], parts.classes(split, part)) for part in ("train", "validation"))
         ),
-    }
+    )
     if "@payload" in flows["train"].columns:
         columns = flows["train"].select(pl.col("^(@?payload|dst_port)$")).columns
         joined = pl.concat(flows[part].select(columns) for part in own).hstack(sets["files"])
-        facts["payloads"] = payloads.audit(joined)
-    found = findings(record, facts)
-    for sentence in found:
-        log.warning(f"audit: {sentence}")
-    return facts | {"findings": found}
+        audit.payloads = payloads.audit(joined)
+    audit.findings = findings(record, audit)
+    for sentence in audit.findings:
+        log.warning(sentence)
+    return audit
 
 
 def _flows(split: str, part: str) -> pl.DataFrame:
@@ -67,8 +63,7 @@ def _flows(split: str, part: str) -> pl.DataFrame:
     return payloads.shortened(table)
 
 
-def _repeats(labels: pl.DataFrame) -> dict[str, int]:
-    """`conflicting` rows have an equal in another class; `unreachable` of them no model gets."""
+def _repeats(labels: pl.DataFrame) -> Repeats:
     sizes = labels.group_by("row", "target").len()
     mixed = sizes.filter(pl.len().over("row") > 1)
     total = int(mixed["len"].sum())

@@ -1,16 +1,16 @@
 """What payloads may give away. Only shares and offsets leave here, never bytes."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
+
+from netrep.store.facts import Clock, PayloadFacts
 
 FIRST_BYTES = 256
 FEWEST_FLOWS, MOST_FLOWS, BLOCKS = 200, 20_000, 100
 
 
 def shortened(flows: pl.LazyFrame) -> pl.DataFrame:
-    """Of a payload, only its first bytes, and as `@payload` its hash."""
+    """Return the flows with only each payload's first bytes, and with its hash as `@payload`."""
     # The sum is a copy; a mere cut would hold on to the whole payload.
     start = pl.col("payload").bin.head(FIRST_BYTES) + b""
     return flows.with_columns(start, pl.col("payload").hash().alias("@payload")).collect(
@@ -18,19 +18,19 @@ def shortened(flows: pl.LazyFrame) -> pl.DataFrame:
     )
 
 
-def audit(flows: pl.DataFrame) -> dict[str, Any]:
-    """Of `shortened` flows."""
+def audit(flows: pl.DataFrame) -> PayloadFacts:
+    """Describe the payloads of flows that `shortened` has given."""
     filled = flows.filter(pl.col("payload").bin.size() > 0)
     return {
         "empty": 1 - len(filled) / len(flows),
         "repeated": 1 - filled["@payload"].n_unique() / len(filled) if len(filled) else 0,
-        "addressed": filled["addressed"].mean() or 0,
+        "addressed": float(filled["addressed"].sum() / max(len(filled), 1)),
         "clocks": _clocks(filled.drop_nulls("time")),
     }
 
 
-def _clocks(flows: pl.DataFrame) -> list[dict[str, Any]]:
-    """Within one class and service, so that what differs between those does not count."""
+def _clocks(flows: pl.DataFrame) -> list[Clock]:
+    """Find rising bytes within each class and service, whose differences are no clock."""
     found: dict[int | None, set[int]] = {}
     port = pl.col("dst_port") if "dst_port" in flows.columns else pl.lit(None)
     flows = flows.with_columns(port=port.cast(pl.Int64, strict=False))
@@ -44,7 +44,7 @@ def _clocks(flows: pl.DataFrame) -> list[dict[str, Any]]:
 
 
 def _rising(values: np.ndarray) -> list[int]:
-    """The columns that are steady at any one time, and mostly go up from one time to the next."""
+    """Return the columns that are steady at any one time, and mostly rise from time to time."""
     blocks = np.array_split(values.astype(np.float32), min(BLOCKS, len(values) // 8))
     levels = np.stack([np.median(block, 0) for block in blocks])
     within = np.median([np.median(abs(b - m), 0) for b, m in zip(blocks, levels, strict=True)], 0)

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from netrep.datasets.columns import simple
-from netrep.sampling import sample
+from netrep.splitting.sampling import sample
+from netrep.store.facts import Shortcut
 
 ROWS = 30_000
 BINS = 32
@@ -15,8 +16,11 @@ PAIRED = 80  # of more features, the best so many are tried in pairs
 Part = tuple[pl.DataFrame, np.ndarray]
 
 
-def best_features(training: Part, validation: Part) -> dict[str, Any]:
-    """Tables are made on training rows. `score` is their mean recall on validation rows."""
+def best_features(training: Part, validation: Part) -> dict[str, Shortcut]:
+    """Return the single feature and the pair whose look-up tables tell the class best.
+
+    The tables are made on training rows, and `score` is their mean recall on validation rows.
+    """
     (flows, y), (held_out, truth) = map(_sampled, (training, validation))
     classes, sizes = y.max() + 1, np.bincount(truth)
     if len(np.unique(y)) < 2 or np.count_nonzero(sizes) < 2:
@@ -24,7 +28,7 @@ def best_features(training: Part, validation: Part) -> dict[str, Any]:
     bins = {name: _binned(flows[name], held_out[name]) for name in simple(flows.schema)}
     weights = 1 / np.bincount(y, minlength=classes).clip(1)  # every class counts the same
 
-    def tried(*names: str) -> dict[str, Any]:
+    def tried(*names: str) -> Shortcut:
         cells: list[Any] = [
             sum(bins[n][at] * (BINS + 1) ** i for i, n in enumerate(names)) for at in (0, 1)
         ]
@@ -61,7 +65,11 @@ def _sampled(part: Part) -> Part:
 
 
 def _binned(training: pl.Series, validation: pl.Series) -> list[np.ndarray]:
-    """Frequent values get a bin each. Other numbers go by quantile; other categories share one."""
+    """Put both columns' values into bins.
+
+    Frequent values get a bin each; other numbers go by quantile, and other categories share one
+    bin.
+    """
     both = training, validation
     if training.dtype == pl.String:
         counts = training.drop_nulls().rename("value").value_counts()

@@ -5,15 +5,22 @@ endpoints, either way round, and overlaps it in time.
 """
 
 from pathlib import Path
-from typing import Any
 
 import polars as pl
+
+from netrep.store.facts import LabelFacts
+from netrep.store.records import LabelRecord
+from netrep.store.settings import LabelSettings
 
 SLACK = pl.duration(seconds=1, time_unit="ns")  # the XML's times are whole seconds
 TRANSPORTS = {"tcp_ip": 6, "udp_ip": 17}
 
 
-def run(out: Path, flows: str, xml: list[str]) -> dict[str, Any]:
+def job(out: Path, settings: LabelSettings) -> LabelRecord:
+    return LabelRecord(settings=settings, **run(out, settings.flows, settings.xml))
+
+
+def run(out: Path, flows: str, xml: list[str]) -> LabelFacts:
     protocol = pl.col("protocol")
     transport = pl.when(protocol.is_in(list(TRANSPORTS.values()))).then(protocol).otherwise(0)
     ours = _keyed([flows], transport).with_row_index().sort("end").collect()
@@ -40,7 +47,10 @@ def _keyed(folders: list[str], transport: pl.Expr, *more: str) -> pl.LazyFrame:
 
 
 def _overlapping(ours: pl.DataFrame, known: pl.DataFrame) -> pl.Series:
-    """A label for each flow, or null. One look-up a flow, however often its endpoints recur."""
+    """Return a label for each flow, or null.
+
+    That takes one look-up a flow, however often its endpoints recur.
+    """
     reach = pl.col("end").cum_max().over("key")
     known = known.select(
         "key",

@@ -9,25 +9,34 @@ from typing import Any
 
 import polars as pl
 
-from netrep.delimited import LINE, Layout, find_layout, read_cells
+from netrep.config.base import validate
+from netrep.config.rules import Rule
 from netrep.errors import NetrepError
-from netrep.rules import Rule
-from netrep.settings import validate
+from netrep.io.delimited import LINE, Layout, find_layout, read_cells
+from netrep.store.facts import LabelFacts
+from netrep.store.records import LabelRecord
+from netrep.store.settings import LabelSettings, Params
 
 NOTES = ("note", "notes", "comment", "comments", "remarks", "description")  # columns to ignore
 WHOLE_LINES = "\x1f"  # a separator that no line holds
 COLUMNS = ["src_ip", "dst_ip", "src_port", "dst_port", "protocol", "start", "end"]
 
 
+def job(out: Path, settings: LabelSettings) -> LabelRecord:
+    clock = settings.zone, settings.offset
+    facts = run(out, settings.flows, settings.rules, settings.files, *clock, settings.default)
+    return LabelRecord(settings=settings, **facts)
+
+
 def run(
     out: Path,
     flows: str,
-    rules: list[dict[str, Any]],
+    rules: list[Params],
     files: list[str],
     zone: str | None,
     offset: float,
     default: str,
-) -> dict[str, Any]:
+) -> LabelFacts:
     table = pl.read_parquet(Path(flows, "flows.parquet"), columns=COLUMNS, glob=False)
     times = table["start"].min(), table["end"].max()
     table = table.with_columns(pl.col("start", "end").dt.epoch("ns"))
@@ -96,8 +105,11 @@ def _conditions(rule: Rule, members: Any) -> Iterator[pl.Expr]:
         yield pl.col("protocol") == rule.protocol
 
 
-def _read_rules(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """A rule a row. Without a header, it is a list: an address a line, or a pair of them."""
+def _read_rules(path: Path) -> Iterator[tuple[str, Params]]:
+    """Yield a rule for each row, with its place in the file.
+
+    A file without a header is a list, with an address or a pair of addresses on each line.
+    """
     layout = find_layout(path, Rule.model_fields)
     if not layout.has_header:
         layout = Layout(WHOLE_LINES, ["addresses"], False, 0, [])

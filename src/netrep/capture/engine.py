@@ -105,7 +105,9 @@ def _dissector(thread: int) -> int:
 def decode(
     pcap: np.ndarray, placed: np.ndarray, times: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The packets of `links.to_ethernet`'s result that could be decoded, and their native twins.
+    """Return the packets that the engine could decode, in our form and in the engine's own.
+
+    `pcap` comes from `links.to_ethernet`.
 
     Both point into `pcap`.
     """

@@ -92,7 +92,7 @@ def _summary(name: str, stats: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    """Zero where it is undefined, such as the rate of a single packet."""
+    """Divide, and give zero where that is undefined, as for the rate of a single packet."""
     return np.divide(above, below, out=np.zeros(len(above)), where=below > 0).astype(np.float32)
 
 

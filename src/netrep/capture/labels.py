@@ -2,15 +2,18 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from netrep import classes
-from netrep.delimited import find_layout, plain, read_cells
+from netrep.datasets import classes
 from netrep.errors import NetrepError, some
+from netrep.io.batches import batches
+from netrep.io.delimited import find_layout, read_cells
+from netrep.io.names import plain
 from netrep.progress import log
-from netrep.records import read_record
+from netrep.store.facts import LabelFacts
+from netrep.store.records import LabelRecord, MeterRecord
+from netrep.store.settings import LabelSettings
 
 USUAL_NAMES = ["label", "class"]
 FRAME_NAMES = r"(frame|packet|pkt)(_?(number|num|no|nr|id|index))?|no|nr|num|number"
@@ -18,26 +21,42 @@ MOST_CANDIDATES = 4  # columns that are tried as frame numbers, where none is na
 BATCH = 1 << 20  # packets
 
 
-def by_folder(out: Path, flows: str, folders: dict[str, str]) -> dict[str, Any]:
-    table = pl.read_parquet(Path(flows, "flows.parquet"), columns=["file"], glob=False)
-    table.select(
-        label=pl.col("file").replace_strict(folders, return_dtype=pl.String)
-    ).write_parquet(out / "labels.parquet")
-    return {"classes": sorted(set(folders.values()))}
+def folder_job(out: Path, settings: LabelSettings) -> LabelRecord:
+    """Give each flow its capture's class."""
+    folders = _by_capture(settings.flows, settings.classes)
+    table = pl.read_parquet(Path(settings.flows, "flows.parquet"), columns=["file"], glob=False)
+    labels = table.select(label=pl.col("file").replace_strict(folders, return_dtype=pl.String))
+    labels.write_parquet(out / "labels.parquet")
+    return LabelRecord(settings=settings, classes=sorted(set(settings.classes)))
 
 
-def as_normal(out: Path, flows: str) -> dict[str, Any]:
-    labels = pl.repeat("normal", read_record(flows)["rows"]).alias("label")
+def normal_job(out: Path, settings: LabelSettings) -> LabelRecord:
+    """Call every flow normal."""
+    labels = pl.repeat("normal", MeterRecord.read(settings.flows).rows).alias("label")
     pl.select(labels).write_parquet(out / "labels.parquet")
-    return {}
+    return LabelRecord(settings=settings)
+
+
+def packets_job(out: Path, settings: LabelSettings) -> LabelRecord:
+    if not MeterRecord.read(settings.flows).packets:
+        return normal_job(out, settings)
+    files = _by_capture(settings.flows, settings.files)
+    facts = by_packet(out, settings.flows, files, settings.column, settings.normal)
+    return LabelRecord(settings=settings, **facts)
+
+
+def _by_capture(flows: str, values: list[str]) -> dict[str, str]:
+    """Key the values by the captures' paths in the flow table. The files may have moved since."""
+    return dict(zip(MeterRecord.read(flows).settings.captures, values, strict=True))
 
 
 def by_packet(
     out: Path, flows: str, files: dict[str, str], column: str | None, normal: list[str] | None
-) -> dict[str, Any]:
-    """One attack packet marks its flow; among several attacks, the most frequent does."""
-    if not Path(flows, "frames.parquet").exists():  # all of its captures are empty
-        return as_normal(out, flows)
+) -> LabelFacts:
+    """Label flows by their packets.
+
+    One attack packet marks its flow; among several attacks, the most frequent one does.
+    """
     frames, labels = pl.scan_parquet(Path(flows, "frames.parquet"), glob=False), []
     sizes = frames.group_by("capture", maintain_order=True).len().collect(engine="streaming")
     for capture, packets in sizes.iter_rows():
@@ -51,18 +70,15 @@ def by_packet(
     every = pl.concat(labels)
     counted = (
         pl.concat(
-            frames.slice(at, BATCH)
-            .collect()
-            .with_columns(label=every.slice(at, BATCH))
-            .group_by(pl.all())
-            .len()
-            for at in range(0, len(every), BATCH)
+            batch.collect().with_columns(label=every.slice(first, BATCH)).group_by(pl.all()).len()
+            for first, batch in batches(frames, BATCH)
         )
         .cast({"label": pl.String})
         .with_columns(key=classes.key(pl.col("label")))
     )
     is_normal = pl.col("key").is_in(classes.normal_keys(counted["key"].unique(), normal))
-    for capture in counted.filter(pl.col("key") == "", ~is_normal)["capture"].sort().head(1):
+    if len(unlabelled := counted.filter(pl.col("key") == "", ~is_normal)):
+        capture = unlabelled["capture"].sort()[0]
         raise NetrepError(
             f"{files[capture]} has packets without a label: fill them in, or add '' to `normal`."
         )
@@ -79,7 +95,10 @@ def by_packet(
 
 
 def read_packet_labels(path: Path, column: str | None) -> pl.Series:
-    """In the order of the frames. Without a header, a row is a label, or a frame and a label."""
+    """Return the labels in the order of the frames.
+
+    In a file without a header, a row is a label, or a frame's number and a label.
+    """
     known = [plain(column)] if column else USUAL_NAMES
     layout = find_layout(path, known)
     wanted = next((name for name in known if name in layout.names), layout.names[-1])

@@ -24,7 +24,10 @@ HEADER = np.frombuffer(struct.pack("=IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 1 << 18, 
 
 
 def to_ethernet(data: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The pcap's bytes, and what became of each frame."""
+    """Rewrite frames of any link type as an Ethernet pcap.
+
+    Return its bytes, and what became of each frame.
+    """
     pcap = np.empty(len(HEADER) + len(data) + 30 * len(frames), np.uint8)
     pcap[: len(HEADER)] = HEADER
     placed = np.zeros(len(frames), PLACED)
@@ -33,7 +36,7 @@ def to_ethernet(data: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.nd
 
 @njit(cache=True)
 def _word(data: np.ndarray, at: int) -> int:
-    """Big-endian; -1 beyond the end, which matches no protocol."""
+    """Read two bytes as a big-endian number. Beyond the end it is -1, which matches no protocol."""
     if at + 2 > len(data):
         return -1
     return int(np.int64(data[at]) << 8 | np.int64(data[at + 1]))
@@ -62,8 +65,10 @@ def _wifi(frame: np.ndarray, at: int) -> tuple[int, int]:
 
 @njit(cache=True)
 def _tunnelled(ip: np.ndarray, kind: int) -> tuple[int, int, int]:
-    """For the tunnels that the engine leaves shut: the inner link type (-1: none), where its frame
-    starts, and the virtual network."""
+    """Open a tunnel that the engine does not.
+
+    Return the inner link type (-1 for none), where its frame starts, and the virtual network.
+    """
     if kind == IPV4:
         protocol, at = _word(ip, 8) & 255, (_word(ip, 0) >> 8 & 15) * 4
     else:
@@ -87,7 +92,9 @@ def _tunnelled(ip: np.ndarray, kind: int) -> tuple[int, int, int]:
 
 @njit(cache=True)
 def _find_ip(frame: np.ndarray, link: int) -> tuple[int, int, int]:
-    """The EtherType behind all tags, where its packet starts (-1: unknown link), and the VLAN."""
+    """Return the EtherType behind all tags, where its packet starts (-1 for an unknown link), and
+    the VLAN.
+    """
     if link == ETHERNET:
         kind, at = _word(frame, 12), 14
     elif link == COOKED:

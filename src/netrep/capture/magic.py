@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from netrep.archives import open_source
+from netrep.io.archives import open_source
 
 PCAP_MAGIC = {  # -> big-endian, nanoseconds a tick
     b"\xd4\xc3\xb2\xa1": (False, 1000),
@@ -14,6 +14,7 @@ PCAP_MAGIC = {  # -> big-endian, nanoseconds a tick
     b"\x4d\x3c\xb2\xa1": (False, 1),
     b"\xa1\xb2\x3c\x4d": (True, 1),
 }
+PCAP_HEADER = 24  # bytes; a file of no more holds no packet
 SECTION_MAGIC = b"\x0a\x0d\x0d\x0a"
 
 

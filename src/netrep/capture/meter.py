@@ -12,11 +12,14 @@ from netrep.capture.containers import Capture
 from netrep.capture.features import flow_table
 from netrep.capture.tracker import Finished, Tracker
 from netrep.errors import no_packets
-from netrep.parquet import Writer
+from netrep.io.parquet import Writer
+from netrep.io.threads import ahead
 from netrep.progress import Progress, log
-from netrep.threads import ahead
+from netrep.store.facts import CaptureFacts, MeterFacts
+from netrep.store.records import MeterRecord
+from netrep.store.settings import MeterSettings
 
-Summaries = dict[str, dict[str, Any]]  # by capture: what became of every packet
+Summaries = dict[str, CaptureFacts]  # by capture: what became of every packet
 BATCH = 1 << 14  # flows in a table, at least
 
 
@@ -76,7 +79,7 @@ def need_packets(summaries: Summaries) -> None:
 
 def write_flows(
     captures: Sequence[str], flows: Path, frames: Path | None = None, **settings: Any
-) -> dict[str, Any]:
+) -> MeterFacts:
     """Meters the captures into one Parquet file. Returns the counts of rows and packets."""
     summaries: Summaries = {}
     with Writer(flows) as flow_writer, Writer(frames) as frame_writer:
@@ -91,13 +94,19 @@ def write_flows(
         if (count := sum(summary["skipped"].get(reason, 0) for summary in summaries.values()))
     }
     packets = sum(summary["packets"] for summary in summaries.values())
-    empty = [file for file, summary in summaries.items() if not summary["packets"]]
-    counts = {"rows": flow_writer.rows, "packets": packets, "in_no_flow": skipped}
-    return counts | {"files": summaries, "empty": empty}
+    return MeterFacts(rows=flow_writer.rows, packets=packets, in_no_flow=skipped, files=summaries)
 
 
-def run(out: Path, captures: list[str], **settings: Any) -> dict[str, Any]:
-    """Also keeps each frame's flow, so that new per-packet labels need no new metering."""
+def job(out: Path, settings: MeterSettings) -> MeterRecord:
+    facts = run(out, settings.captures, continuous=settings.continuous, **settings.flows)
+    return MeterRecord(settings=settings, **facts)
+
+
+def run(out: Path, captures: list[str], **settings: Any) -> MeterFacts:
+    """Meter the captures.
+
+    Each frame's flow is stored too, so that new per-packet labels need no new metering.
+    """
     return write_flows(captures, out / "flows.parquet", out / "frames.parquet", **settings)
 
 
@@ -108,7 +117,9 @@ def _decoded(chunk: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, ...]:
 
 
 def _gathered(parts: Iterator[Finished]) -> Iterator[Finished]:
-    """A table costs as much as a thousand flows, and many captures have only a few."""
+    """Join small parts, since making a table costs as much as a thousand flows do, and many
+    captures have only a few.
+    """
     waiting, count = [], 0
     for part in parts:
         waiting.append(part)
@@ -123,7 +134,7 @@ def _first_time(file: str) -> int:
     return next((int(frames["time"][0]) for _, frames in Capture(Path(file))), 0)
 
 
-def _summary(capture: Capture, reasons: np.ndarray) -> dict[str, Any]:
+def _summary(capture: Capture, reasons: np.ndarray) -> CaptureFacts:
     total, path = int(reasons.sum()), capture.path
     if not total:
         log.warning(f"{path} holds no packets, and is left out.")
@@ -132,7 +143,7 @@ def _summary(capture: Capture, reasons: np.ndarray) -> dict[str, Any]:
     if lost := reasons[links.UNSUPPORTED]:
         log.warning(f"{path}: {lost:,} packets have an unsupported link type and are in no flow.")
     skipped = {name: int(n) for name, n in zip(links.REASONS, reasons, strict=True) if name and n}
-    summary = {"packets": total, "skipped": skipped, "cut": capture.cut}
+    summary = CaptureFacts(packets=total, skipped=skipped, cut=capture.cut)
     if repaired := capture.clock.repaired:
         log.warning(
             f"{path}: {repaired:,} packets had an impossible time, and got their neighbour's."

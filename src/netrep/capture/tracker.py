@@ -73,7 +73,11 @@ class Finished(NamedTuple):
 
 
 class Tracker:
-    """Memory follows the open flows: when a table fills, the flows that have ended leave it."""
+    """Sorts packets into flows.
+
+    When a table fills, the flows that have ended leave it, so memory grows only with the open
+    flows.
+    """
 
     flows: np.ndarray  # the first `count` rows are in use
     count: int
@@ -90,7 +94,11 @@ class Tracker:
     def add(
         self, pcap: np.ndarray, packets: np.ndarray, native: np.ndarray, first_frame: int
     ) -> tuple[np.ndarray, list[Finished]]:
-        """Each packet's flow, named by the number of its first frame; and flows that have ended."""
+        """Take more packets.
+
+        Return each one's flow, named by the number of its first frame, and the flows that have
+        ended.
+        """
         slots, names = np.empty(len(packets), np.int64), np.empty(len(packets), np.int64)
         finished, done = list[Finished](), 0
         while True:
@@ -131,7 +139,10 @@ class Tracker:
         return Finished(flows, payloads)
 
     def _rebuild(self, kept: np.ndarray, arena: np.ndarray) -> None:
-        """Half of each table is left free, so sweeps cost a constant share of the work."""
+        """Rebuild the tables from the kept flows.
+
+        Half of each is left free, so rebuilding costs a constant share of the work.
+        """
         self.count, self.top = len(kept), int(kept["payload_size"].sum())
         self.arena = np.empty(2 * self.top + FIRST_BYTES + self.limit, np.uint8)
         _pack(kept, arena, self.arena)
@@ -211,7 +222,7 @@ def _side(packet: Any) -> int:
 
 @njit(cache=True)
 def _key(item: Any, side: int) -> tuple[int, ...]:
-    """Of a packet or a flow."""
+    """Return the key under which the hash table holds a packet's flow, or a flow."""
     a, b = side, 1 - side
     rest = ((item.version << 8 | item.protocol) << 16 | item.port[a]) << 16 | item.port[b]
     ip = item.ip
@@ -220,7 +231,7 @@ def _key(item: Any, side: int) -> tuple[int, ...]:
 
 @njit(cache=True)
 def _bucket(index: np.ndarray, flows: np.ndarray, item: Any, side: int) -> int:
-    """Where the hash table holds this key, or else the free place for it."""
+    """Return where the hash table holds this key, or else the free place for it."""
     key = _key(item, side)
     mixed = np.uint64(0)
     for part in (key[0], key[1], key[2], key[3], np.uint64(key[4] ^ key[5] << 40)):
@@ -268,7 +279,9 @@ def _open(flow: Any, packet: Any, side: int, first_frame: int, services: np.ndar
 
 @njit(cache=True)
 def _carry_on(flow: Any, old: Any) -> None:
-    """After an active timeout, the connection keeps its direction and knows what it has sent."""
+    """Continue a connection after an active timeout: it keeps its direction, and knows what it has
+    sent.
+    """
     flow.source, flow.fins = old.source, old.fins
     for side in range(2):
         flow.syn_sequence[side] = old.syn_sequence[side]

@@ -32,7 +32,9 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
 
 
 class Stump(ClassifierMixin, BaseEstimator):
-    """`columns` holds each column's order, and its values in that order."""
+    """A tree with one cut. `columns` holds each column's sort order, and its values in
+    that order.
+    """
 
     def __init__(self, columns: list[np.ndarray]) -> None:
         self.columns = columns
@@ -56,7 +58,9 @@ class Stump(ClassifierMixin, BaseEstimator):
 def _best_cut(
     order: np.ndarray, values: np.ndarray, y: np.ndarray, weights: np.ndarray, totals: np.ndarray
 ) -> tuple[int, float, np.ndarray]:
-    """By Gini's impurity. Also each class's weight below the cut."""
+    """Return the column and the threshold with the lowest Gini impurity, and each class's weight
+    below that threshold.
+    """
     best, found = 0.0, (0, np.inf, totals)
     rows, ahead = np.column_stack((y.astype(np.float64), weights)), np.empty((AHEAD, 2))
     for column in range(len(order)):

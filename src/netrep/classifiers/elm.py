@@ -58,7 +58,7 @@ class _ELM(ClassifierMixin, BaseEstimator):
 
 
 class MLPELM(_ELM):
-    """`unit` of a random projection."""
+    """An ELM whose hidden layer applies `unit` to a random projection."""
 
     def __init__(
         self, n_hidden: int = 256, unit: str = "gaussian", random_state: int | None = None
@@ -75,7 +75,9 @@ class MLPELM(_ELM):
 
 
 class RBFELM(_ELM):
-    """`unit` of the distance to a centre, measured in the centres' usual spacing."""
+    """An ELM whose hidden layer applies `unit` to the distance from a centre, measured in the
+    centres' usual spacing.
+    """
 
     def __init__(
         self, n_hidden: int = 256, unit: str = "multiquadric", random_state: int | None = None
@@ -93,7 +95,7 @@ class RBFELM(_ELM):
 
 
 class GRBFELM(_ELM):
-    """exp(-(d/r)^tau), after Fernandez-Navarro et al. (2011).
+    """An ELM whose hidden units are exp(-(d/r)^tau), after Fernandez-Navarro et al. (2011).
 
     Each unit is `EDGE` at its farthest fellow centre, and 1 - `EDGE` at the distance `near_`.
     """

@@ -2,37 +2,31 @@
 
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from netrep import estimators, parts
 from netrep.errors import NetrepError
-from netrep.estimators import Spec
-from netrep.records import read_record
-from netrep.sampling import capped
+from netrep.methods import estimators
+from netrep.splitting.sampling import capped
+from netrep.store import parts
+from netrep.store.records import ClassifierRecord, MatrixRecord
+from netrep.store.settings import ClassifySettings
 
 
-def run(
-    out: Path,
-    work: Path,
-    split: str,
-    representation: str,
-    method: Spec,
-    seed: int,
-    search: str | None = None,
-) -> dict[str, Any]:
+def job(out: Path, settings: ClassifySettings, work: Path) -> ClassifierRecord:
+    split, representation, seed = settings.split, settings.representation, settings.seed
+
     def examples(part: str) -> tuple[np.ndarray, np.ndarray]:
         return parts.matrix(representation, part), parts.classes(split, part)
 
-    method = estimators.searched(method, search)
+    method = estimators.searched(settings.method, settings.search)
     matrix, y = capped(*examples("train"), method["params"].get("max_rows"), seed)
     classifier = estimators.build(method, seed)
     extra = estimators.wanted(
         classifier,
         validation=lambda: examples("validation"),
         work=lambda: work,
-        names=lambda: read_record(representation).get("columns"),
+        names=lambda: MatrixRecord.read(representation).columns,
     )
     start = time.perf_counter()
     classifier.fit(matrix, y, **extra)
@@ -48,10 +42,12 @@ def run(
         if not np.isfinite(scores).all():
             raise NetrepError("Its scores are not finite: scale the features in another way.")
         np.save(out / f"{part}.npy", scores)
-    return {
-        "params": method["params"],
-        "n_train": len(y),
-        "scores": estimators.kind_of_scores(classifier),
-        "fit_seconds": fit_seconds,
-        "predict_seconds": predict_seconds,
-    } | getattr(classifier, "summary", dict)()
+    return ClassifierRecord(
+        settings=settings,
+        params=method["params"],
+        n_train=len(y),
+        scores=estimators.kind_of_scores(classifier),
+        fit_seconds=fit_seconds,
+        predict_seconds=predict_seconds,
+        **estimators.summary(classifier),
+    )

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 from netrep.classifiers.nearest import nearest
-from netrep.estimators import distinct_rows
+from netrep.methods.estimators import distinct_rows
 
 
 class KNN(KNeighborsClassifier):

@@ -111,7 +111,7 @@ def _step(
     momentum: float,
     alpha: float,
 ) -> float:
-    """With Nesterov's momentum. Returns the weights' penalty."""
+    """Update the weights with Nesterov's momentum, and return their penalty."""
     size, kept, penalty = np.float32(rate / rows), np.float32(momentum), np.float32(0)
     for row in range(len(weights)):
         decay = np.float32(alpha * (row < len(weights) - 1))

@@ -12,7 +12,10 @@ ROUNDING = 1e-5  # of two rows' squared norms: more than a float32 product of th
 
 
 def nearest(references: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
-    """The rows of `references` nearest to each query, nearest first. A tie goes to the first."""
+    """Return the rows of `references` that are nearest to each query, nearest first.
+
+    A tie goes to the earlier row.
+    """
     references, queries = (np.ascontiguousarray(a, np.float32) for a in (references, queries))
     if references.shape[1:] != queries.shape[1:] or not 0 < count <= len(references):
         raise ValueError("The rows do not fit each other.")  # the compiled loops check no index
@@ -62,7 +65,7 @@ def _search(
 
 @njit(cache=True, fastmath={"reassoc", "contract"})
 def _gaps(queries: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """A floor under the squared distance from each box to each query."""
+    """Return a lower bound on the squared distance from each box to each query."""
     gaps = np.empty((len(low), len(queries)), np.float32)
     for query, box in np.ndindex(len(queries), len(low)):
         total = zero = np.float32(0)

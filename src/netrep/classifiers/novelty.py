@@ -11,7 +11,9 @@ USUAL = 0.99  # of the normal validation flows are predicted to be normal
 
 
 class Squash(BaseEstimator):
-    """Standard scores among the normal rows, with their tails drawn in, so that no column rules."""
+    """Standardises each column by the normal rows, and shrinks extreme values, so that no single
+    column decides.
+    """
 
     def fit(self, normal: np.ndarray) -> Self:
         self.mean_, spread = normal.mean(0, float), normal.std(0, float)
@@ -23,7 +25,10 @@ class Squash(BaseEstimator):
 
 
 class _Detector(ClassifierMixin, BaseEstimator):
-    """It takes at most `rows` of the distinct normal rows. Class 0 is the normal one."""
+    """The base of detectors that learn from at most `rows` of the distinct normal rows.
+
+    Class 0 is the normal one.
+    """
 
     rows: int
     random_state: int

@@ -7,7 +7,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 
 class OrderedForest(RandomForestClassifier):
-    """Where several features divide a node's rows in the same way, the first of them is taken.
+    """A random forest that takes the first feature wherever several divide a node's rows in the
+    same way.
 
     scikit-learn's trees take any, so each is grown as usual and its ties are settled afterwards.
     """

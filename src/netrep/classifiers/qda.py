@@ -10,7 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 class QDA(ClassifierMixin, BaseEstimator):
-    """The stock solver refuses a class with fewer rows than features, whatever `reg_param`."""
+    """QDA that also fits a class with fewer rows than features, which the stock solver refuses
+    whatever `reg_param` is.
+    """
 
     def __init__(self, reg_param: float = 0.01) -> None:
         self.reg_param = reg_param
@@ -38,7 +40,7 @@ class QDA(ClassifierMixin, BaseEstimator):
 
 
 class Regularised(BaseEstimator):
-    """The covariance that `reg_param` gives under the stock solver."""
+    """Estimates the covariance that `reg_param` gives under the stock solver."""
 
     def __init__(self, share: float) -> None:
         self.share = share

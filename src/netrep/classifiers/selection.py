@@ -10,11 +10,11 @@ from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from netrep import estimators
-from netrep.estimators import Spec
-from netrep.files import read_json, write_json
+from netrep.methods import estimators
 from netrep.progress import Progress, log
-from netrep.sampling import capped, each_class
+from netrep.splitting.sampling import capped, each_class
+from netrep.store.files import read_json, write_json
+from netrep.store.settings import Params, Spec
 
 Subset = tuple[int, ...]
 GAIN = 1e-5  # the least that counts as better, as in Weka
@@ -23,8 +23,10 @@ GAIN = 1e-5  # the least that counts as better, as in Weka
 def best_first(
     width: int, score: Callable[[list[Subset]], list[float]], patience: int, budget: int
 ) -> tuple[Subset, dict[Subset, float]]:
-    """Forward from no feature. It always extends the best subset not yet extended, and stops after
-    `patience` extensions in a row without a gain. Also returns every subset's score.
+    """Return the best subset of features, and every tried subset's score.
+
+    The search starts from no feature, always extends the best subset not yet extended, and stops
+    after `patience` extensions in a row without a gain.
     """
     scores: dict[Subset, float] = {}
     waiting: list[tuple[float, int, Subset]] = [(0, 0, ())]
@@ -46,7 +48,9 @@ def best_first(
 
 
 class Selected(ClassifierMixin, BaseEstimator):
-    """`classifier` on the columns that give it the best accuracy in `folds` of `search_rows`."""
+    """Fits `classifier` on the columns that give it the best accuracy, cross-validated in `folds`
+    on `search_rows` rows.
+    """
 
     def __init__(
         self,
@@ -72,7 +76,9 @@ class Selected(ClassifierMixin, BaseEstimator):
         work: Path | None = None,
         names: list[str] | None = None,
     ) -> Self:
-        """`validation` only stops a network's last fit; the search sees training rows alone."""
+        """Search on the training rows alone. `validation` serves only to stop a network's
+        last fit.
+        """
         best, scores = self._search(*capped(X, y, self.search_rows, self.random_state), work)
         self.columns_, self.subsets_, self.score_ = list(best), len(scores), scores[best]
         self.names_ = [names[column] if names else str(column) for column in best]
@@ -92,8 +98,8 @@ class Selected(ClassifierMixin, BaseEstimator):
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.classes_[self.decision_function(X).argmax(1)]
 
-    def summary(self) -> dict[str, Any]:
-        """For the record."""
+    def summary(self) -> Params:
+        """Return the optional fields of this fit's record."""
         facts = {"subsets": self.subsets_, "accuracy": self.score_}
         return {"selected": self.names_, "selection": facts | {"budget": self.budget}}
 

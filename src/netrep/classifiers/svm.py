@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 
-from netrep.estimators import distinct_rows
+from netrep.methods.estimators import distinct_rows
 
 
 class SVM(SVC):
@@ -19,7 +19,7 @@ class SVM(SVC):
         return super().fit(X[first], y[first], sample_weight=np.bincount(which))
 
     def _dense_decision_function(self, X: Any) -> np.ndarray:
-        """A column for each pair of classes, as libsvm gives them."""
+        """Return a column of margins for each pair of classes, as libsvm gives them."""
         ends = np.cumsum(self.n_support_)
         owned = [slice(end - size, end) for end, size in zip(ends, self.n_support_, strict=True)]
         one, other = np.array(list(combinations(range(len(owned)), 2))).T

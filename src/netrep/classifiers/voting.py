@@ -15,7 +15,9 @@ class Vote(BaseEstimator):
         self.rule = rule
 
     def fit(self, scores: list[np.ndarray], kinds: list[str], y: np.ndarray) -> Self:
-        """Margins become probabilities at the temperature that suits these rows best."""
+        """Find the temperature at which the members' margins become the best probabilities for
+        these rows.
+        """
         self.sharpness_ = [
             _sharpness(member[y >= 0], y[y >= 0]) if kind == "margin" else None
             for member, kind in zip(scores, kinds, strict=True)

@@ -5,7 +5,9 @@ from torch import Tensor, nn
 
 
 class Dropout(nn.Dropout):
-    """At a rate of 0.5 it draws one random bit a value, where the stock layer draws 64."""
+    """Dropout that draws one random bit a value at a rate of 0.5, where the stock layer
+    draws 64.
+    """
 
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and self.p == 0.5 and x.is_cpu):

@@ -19,7 +19,7 @@ ONE: Block = (0,)
 
 
 class Products(NamedTuple):
-    """What a convolution multiplies. Places count a group's vectors.
+    """Lists what a convolution multiplies. A place is the number of a vector within its group.
 
     After a run's terms come three more, with a spare row of weights, so that they can go in fours.
     """
@@ -33,7 +33,10 @@ class Products(NamedTuple):
 def convolve(
     x: np.ndarray, weight: np.ndarray, bias: np.ndarray, plan: Any, block: Block, out: np.ndarray
 ) -> None:
-    """`x` and `out` have a row for each group, and `weight` a column for each output map."""
+    """Convolve `x` into `out`.
+
+    Both have a row for each group, and `weight` has a column for each output map.
+    """
     terms, pixels, runs, maps = plan.terms, plan.pixels, plan.runs, len(bias)
     for group in prange(len(x)):
         values, results = x[group], out[group]
@@ -99,7 +102,10 @@ def correlate(
 
 @njit(cache=True)
 def pool(x: np.ndarray, size: int, out: np.ndarray, places: np.ndarray) -> None:
-    """Of (group, row, column, channel). `places` says where in its window each maximum lies."""
+    """Max-pool `x`, whose axes are (group, row, column, channel).
+
+    `places` gets where in its window each maximum lies.
+    """
     _, height, width, channels = x.shape
     counting = np.arange(size * size).astype(x.dtype)
     for group, row, column in np.ndindex(out.shape[:3]):
@@ -142,7 +148,9 @@ def unpool(gradient: np.ndarray, size: int, places: np.ndarray, out: np.ndarray)
 
 @njit(cache=True)
 def enter(rows: np.ndarray, chosen: np.ndarray, places: np.ndarray, laned: np.ndarray) -> None:
-    """Each place in (group, value, lane) gets the sum of the rows that are chosen for it."""
+    """Add to each place of `laned`, whose axes are (group, value, lane), the rows that are chosen
+    for it.
+    """
     tile = np.empty((LANES, TILE), rows.dtype)
     for group in range(len(laned)):
         mine = [pair for pair in range(len(places)) if places[pair] // LANES == group]
@@ -198,7 +206,10 @@ def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @njit(cache=True)
 def add_noise(values: np.ndarray, quantiles: np.ndarray, seed: int, out: np.ndarray) -> None:
-    """Each 16 bits of Steele, Lea and Flood's SplitMix64 pick one of 65,536 quantiles."""
+    """Add noise to the values.
+
+    Each 16 bits of Steele, Lea and Flood's SplitMix64 pick one of 65,536 quantiles.
+    """
     for i in range(len(values) // 4):
         word = np.uint64(seed) + np.uint64(i) * np.uint64(0x9E3779B97F4A7C15)
         word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -209,7 +220,10 @@ def add_noise(values: np.ndarray, quantiles: np.ndarray, seed: int, out: np.ndar
 
 
 class _Vector(types.Type):
-    """Numbers that are worked on at once. Left to itself, the compiler keeps sums in memory."""
+    """The type of numbers that one instruction works on together.
+
+    Without it, the compiler keeps sums in memory.
+    """
 
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
@@ -224,19 +238,21 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _instruction(definition: Any) -> Any:
-    """Callers leave out its first argument."""
+    """Make `definition` a numba intrinsic. Its callers leave out its first argument."""
     return intrinsic(prefer_literal=True)(definition)
 
 
 def _address(context: Any, builder: Any, array: Any, arguments: Any, further: int) -> Any:
-    """So many numbers after `array.flat[at]`, where those two are the first arguments."""
+    """Return the address that lies `further` numbers after `array.flat[at]`, where `array` and `at`
+    are the first two arguments.
+    """
     data = context.make_array(array)(context, builder, arguments[0]).data
     return builder.gep(data, [builder.add(arguments[1], arguments[1].type(further))])
 
 
 @_instruction
 def _load(_typing: Any, array: Any, at: Any, block: Any, count: Any, step: Any) -> Any:
-    """A vector of `count` numbers for each of `block`, `step` apart."""
+    """Load a vector of `count` numbers for each item of `block`. The vectors lie `step` apart."""
     vector, apart = _Vector(array.dtype, count.literal_value), step.literal_value
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -262,7 +278,7 @@ def _store(_typing: Any, array: Any, at: Any, vectors: Any) -> Any:
 
 @_instruction
 def _spread(_typing: Any, array: Any, at: Any, block: Any, count: Any) -> Any:
-    """For each of `block`, the next number `count` times."""
+    """Load a number for each item of `block`, and repeat it `count` times as a vector."""
     vector = _Vector(array.dtype, count.literal_value)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

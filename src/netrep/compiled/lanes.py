@@ -20,8 +20,9 @@ STRETCH = 32  # output pixels whose inputs stay in the cache while all taps pass
 
 
 class Geometry(NamedTuple):
-    """Pixel p of the `coarse` picture meets pixel p x stride + tap - offset of the `fine` one. The
-    former is a convolution's output, and a transposed convolution's input.
+    """Describes a convolution: pixel p of the `coarse` picture meets pixel p x stride + tap -
+    offset of the `fine` one. The coarse one is a convolution's output, and a transposed
+    convolution's input.
     """
 
     coarse: tuple[int, int]
@@ -33,7 +34,7 @@ class Geometry(NamedTuple):
 
 
 def share_threads() -> None:
-    """The loops take as many as torch has."""
+    """Give the compiled loops as many threads as torch has."""
     threads = torch.get_num_threads()
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
     if torch.get_num_threads() != threads:  # numba's start sets the count of their common OpenMP
@@ -41,13 +42,15 @@ def share_threads() -> None:
 
 
 def distinct(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """One of each kind of row, from the most trailing zeros to the fewest; and each row's kind."""
+    """Return one row of each kind, from the most trailing zeros to the fewest, and each
+    row's kind.
+    """
     first, which = kernels.distinct(_array(rows).view(np.uint32))
     return torch.from_numpy(first), torch.from_numpy(which)
 
 
 class Enter(torch.autograd.Function):
-    """Some of the rows, as (group, value, lane). Zeros fill the last group."""
+    """Moves some of the rows into the layout (group, value, lane). Zeros fill the last group."""
 
     @staticmethod
     def forward(context: Any, rows: Tensor, chosen: Tensor) -> Tensor:
@@ -62,7 +65,7 @@ class Enter(torch.autograd.Function):
 
 
 class Leave(torch.autograd.Function):
-    """A row for each of `places` in the lanes."""
+    """Moves values out of the lanes, as a row for each of `places`."""
 
     @staticmethod
     def forward(context: Any, laned: Tensor, places: Tensor) -> Tensor:
@@ -97,7 +100,7 @@ class Pool(torch.autograd.Function):
 
 
 class Convolve(torch.autograd.Function):
-    """`weight` is (tap, input map, output map)."""
+    """Convolves pictures in lanes. The axes of `weight` are (tap, input map, output map)."""
 
     @staticmethod
     def forward(
@@ -141,7 +144,10 @@ def _enter(rows: Tensor, chosen: Tensor, places: Tensor, groups: int) -> Tensor:
 
 
 def empty(like: Tensor, *shape: int) -> Tensor:
-    """NumPy asks for huge pages, which are much cheaper to touch for the first time."""
+    """Allocate a tensor through NumPy, which asks for huge pages.
+
+    Those are much cheaper to touch for the first time.
+    """
     return torch.from_numpy(np.empty(shape, like.detach().numpy().dtype))
 
 
@@ -154,13 +160,18 @@ def _groups(laned: Tensor) -> np.ndarray:
 
 
 def _block(maps: int, *sizes: int) -> Block:
-    """Larger sizes' sums would not fit a processor's sixteen registers."""
+    """Choose how many maps are summed at once.
+
+    With more than `sizes`, the sums would not fit a processor's sixteen registers.
+    """
     return (0,) * next(size for size in (*sizes, 1) if maps % size == 0)
 
 
 @cache
 def _products(geometry: Geometry, inputs: int, maps: int) -> Products:
-    """None is with the padding, or with the gaps of a transposed convolution."""
+    """List a convolution's products, without those with the padding or with the gaps of a
+    transposed convolution.
+    """
     coarse, fine, kernel, stride, offset, is_transposed = geometry
     (source, target) = (coarse, fine) if is_transposed else (fine, coarse)
     spots = np.indices((*target, kernel, kernel)).reshape(2, 2, -1, kernel**2)

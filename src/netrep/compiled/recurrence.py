@@ -11,7 +11,9 @@ from netrep.compiled.lanes import distinct, empty
 
 
 def _lambert(depth: int) -> tuple[np.ndarray, np.ndarray]:
-    """tanh x = x / (1 + x^2 / (3 + x^2 / (5 + ...))), as x times a ratio of polynomials in x^2."""
+    """Return two polynomials in x^2 whose ratio, times x, equals x / (1 + x^2 / (3 + x^2 / (5 +
+    ...))), which approaches tanh x.
+    """
     above, below = np.poly1d([0.0]), np.poly1d([1.0])
     for odd in range(2 * depth - 1, 0, -2):
         above, below = below, odd * below + np.poly1d([1, 0]) * above
@@ -138,7 +140,11 @@ def _quarters(row: np.ndarray) -> tuple[np.ndarray, ...]:
 
 @njit(cache=True, fastmath={"contract"}, error_model="numpy", forceinline=True)
 def _tanh(x: Any) -> Any:
-    """For float32, Lambert's continued fraction, which takes vectors as the library's does not."""
+    """Compute tanh.
+
+    For float32 it takes Lambert's continued fraction, which the compiler can vectorise, unlike the
+    library's function.
+    """
     if not isinstance(x, np.float32):
         return np.tanh(x)
     x = min(max(x, np.float32(-9)), np.float32(9))

@@ -1,1 +1,1 @@
-"""Readers of tables, the demo generator and splits."""
+"""A reader for each format of table, the names of classes, and the demo's generator."""

@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
-from netrep.delimited import plain
 from netrep.errors import NetrepError, some, suggest
+from netrep.io.names import plain
 
 GLIMPSE = 1000  # values that are looked at
 # For the representations that read them; the others pass over them.
@@ -38,7 +38,11 @@ NAMES = {
 
 
 def role(column: pl.Series) -> str:
-    """'row id' and 'label' are never features, and 'identifier' only under the paper protocol."""
+    """Return a column's role.
+
+    A 'row id' or 'label' is never a feature, and an 'identifier' is one only under the paper
+    protocol.
+    """
     for found, pattern in NAMES.items():
         if re.fullmatch(pattern, column.name.partition("#")[0].replace("_", "")):
             return found
@@ -54,7 +58,9 @@ def role(column: pl.Series) -> str:
 def choose_features(
     tables: list[pl.DataFrame], protocol: str, drop: list[str], keep: list[str]
 ) -> tuple[pl.Schema, dict[str, list[str]]]:
-    """The features with their types, and the other columns by the reason for leaving them out."""
+    """Return the features with their types, and the other columns by the reason for leaving them
+    out.
+    """
     names = list(dict.fromkeys(name for table in tables for name in table.columns))
     names = [name for name in names if name not in ("label", "attack", "file")]
     dropped, kept = _named(drop, names, "drop"), _named(keep, names, "keep")
@@ -92,7 +98,7 @@ def need_features(features: pl.Schema, left_out: dict[str, list[str]]) -> None:
 
 
 def simple(schema: pl.Schema) -> list[str]:
-    """The names of the features that are numbers or categories."""
+    """Return the names of the features that are numbers or categories."""
     return [n for n, kind in schema.items() if kind in (pl.Float32, pl.String) and n[0] != "@"]
 
 
@@ -130,6 +136,7 @@ def _is_usable(column: pl.Series) -> bool:
 
 def _named(asked: list[str], names: list[str], setting: str) -> set[str]:
     found = {name if name in names else plain(name) for name in asked}
-    for name in sorted(found - set(names)):
+    if unknown := found - set(names):
+        name = min(unknown)
         raise NetrepError(f"`{setting}` names no feature column '{name}': {suggest(name, names)}")
     return found

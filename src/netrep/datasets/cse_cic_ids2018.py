@@ -1,14 +1,14 @@
 """Reads the processed CSV files of CSE-CIC-IDS2018 (Sharafaldin et al., 2018)."""
 
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from netrep.datasets.families import by_name, with_classes
 from netrep.datasets.text import convert
-from netrep.delimited import find_layout
 from netrep.errors import NetrepError
+from netrep.io.delimited import find_layout
+from netrep.store.facts import TableFacts
 
 # The names are the publisher's, its spelling included.
 FAMILIES = {
@@ -25,7 +25,7 @@ TEXT = ["flow_id", "src_ip", "dst_ip", "timestamp", "label"]
 FIRST_HOUR = 8  # the clock has 12 hours and no AM or PM, and a day's traffic starts after eight
 
 
-def run(out: Path, file: str, label: str | None) -> dict[str, Any]:
+def run(out: Path, file: str, label: str | None) -> TableFacts:
     path = Path(file)
     layout = find_layout(path, ["label", "flow_duration"])
     if not layout.has_header or (label and "label" not in layout.names):

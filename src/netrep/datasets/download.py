@@ -4,24 +4,29 @@ import gzip
 import shutil
 import zlib
 from pathlib import Path
-from typing import Any
 
 import requests
 from filelock import FileLock
 
 from netrep.errors import NetrepError
-from netrep.files import atomic
 from netrep.progress import Progress, log
-from netrep.sources import sha256
+from netrep.store.checksums import sha256
+from netrep.store.files import atomic
+from netrep.store.records import DownloadRecord
+from netrep.store.settings import DownloadSettings
 
 TRIES = 4
 
 
-def run(out: Path, file: str, url: str, checksum: str, gunzip: bool) -> dict[str, Any]:
-    """The file is no output of the job, so that Snakemake can never delete it."""
-    target = Path(file)
+def job(out: Path, settings: DownloadSettings) -> DownloadRecord:
+    """Download a file. It is no output of the job, so that Snakemake can never delete it."""
+    download(Path(settings.file), settings.url, settings.checksum, settings.gunzip)
+    return DownloadRecord(settings=settings)
+
+
+def download(target: Path, url: str, checksum: str, gunzip: bool) -> None:
     if target.exists():
-        return {}
+        return
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f"{target.name}.part")
     with FileLock(target.with_name(f".{target.name}.lock")):  # projects may share a data_dir
@@ -37,7 +42,6 @@ def run(out: Path, file: str, url: str, checksum: str, gunzip: bool) -> dict[str
                     f"{kept}, rename it to {target.name}."
                 )
             partial.replace(target)
-    return {}
 
 
 def _fetch(url: str, partial: Path, target: Path) -> None:
@@ -71,7 +75,7 @@ def _resume(url: str, partial: Path) -> None:
 
 
 def _gunzip(path: Path) -> None:
-    """What is not gzip stays as it is, and its checksum decides."""
+    """Unpack the file in place. One that is not gzip stays as it is, and its checksum decides."""
     try:
         with atomic(path) as draft, gzip.open(path) as packed, draft.open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)

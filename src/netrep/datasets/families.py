@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from netrep import classes
-from netrep.delimited import LINE
+from netrep.datasets import classes
 from netrep.errors import NetrepError
+from netrep.io.delimited import LINE
 
 
 def with_classes(
@@ -26,5 +26,5 @@ def with_classes(
 
 
 def by_name(families: dict[str, str], separator: str | None = None) -> dict[str, str]:
-    """From each family's list of names."""
+    """Return each attack's family, given each family's list of attacks."""
     return {name.strip(): key for key, names in families.items() for name in names.split(separator)}

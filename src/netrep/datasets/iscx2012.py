@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 import polars as pl
 
-from netrep.archives import open_source, unpacked_name
 from netrep.datasets.text import write_table
-from netrep.delimited import LINE, blocks, find_layout, parse_text
 from netrep.errors import NetrepError
+from netrep.io.archives import open_source, unpacked_name
+from netrep.io.delimited import LINE, blocks, find_layout, parse_text
+from netrep.store.facts import TableFacts
 
 NUMBERS = {
     "sourceport": "src_port",
@@ -46,8 +46,11 @@ NOT_TEXT = bytes(b for b in range(256) if b > 126 or (b < 32 and b not in b"\t\n
 LONGEST_FLOW = 1 << 24
 
 
-def run(out: Path, file: str, label: str | None) -> dict[str, Any]:
-    """`label` changes nothing, because each attack is a family of its own."""
+def run(out: Path, file: str, label: str | None) -> TableFacts:
+    """Read one of ISCX2012's files.
+
+    `label` changes nothing, because each attack is a family of its own.
+    """
     path, skipped = Path(file), Counter[str]()
     is_csv = unpacked_name(path).lower().endswith(".csv")
     parts = _csv(path, skipped) if is_csv else _xml(path, skipped)
@@ -72,7 +75,7 @@ def _xml(path: Path, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
 
 
 def _xml_rows(path: Path, skipped: Counter[str]) -> Iterator[list[str | None]]:
-    """A flow's fields are optional and come in any order."""
+    """Yield a row for each flow of an XML file. Its fields are optional and come in any order."""
     try:
         for element in _elements(path):
             fields = {child.tag.lower(): child.text for child in element}
@@ -85,7 +88,10 @@ def _xml_rows(path: Path, skipped: Counter[str]) -> Iterator[list[str | None]]:
 
 
 def _elements(path: Path) -> Iterator[Element]:
-    """The root's children, taken from the tree as it grows: an event for each tag is slow."""
+    """Yield the root's children.
+
+    They are taken from the tree as it grows, since an event for each tag is slow.
+    """
     builder = TreeBuilder()
     above, parser, waiting = builder.start("above", {}), XMLParser(target=builder), 0
     with open_source(path) as stream:
@@ -115,7 +121,8 @@ def _flows(path: Path, cells: pl.DataFrame) -> pl.DataFrame:
     table = cells.with_columns(**parsed)
     for name in parsed:
         is_needed = cells[name].is_not_null() | (name == "tag")
-        for row in cells.filter(table[name].is_null() & is_needed)[LINE].head(1):
+        if len(unread := cells.filter(table[name].is_null() & is_needed)):
+            row = unread[LINE][0]
             raise NetrepError(f"{path}, row {row}: its {name} cannot be read; get the file again.")
 
     table = table.rename(NUMBERS | TEXTS | TIMES)

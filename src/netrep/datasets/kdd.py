@@ -1,14 +1,14 @@
 """Reads KDD99 (Stolfo et al., 1999) and NSL-KDD (Tavallaee et al., 2009), as text or ARFF."""
 
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from netrep.datasets.families import by_name, with_classes
 from netrep.datasets.text import convert
-from netrep.delimited import find_layout
 from netrep.errors import NetrepError
+from netrep.io.delimited import find_layout
+from netrep.store.facts import TableFacts
 
 FEATURES = """
     duration protocol_type service flag src_bytes dst_bytes land wrong_fragment urgent hot
@@ -34,7 +34,7 @@ FAMILIES = {
 }
 
 
-def run(out: Path, file: str, label: str | None) -> dict[str, Any]:
+def run(out: Path, file: str, label: str | None) -> TableFacts:
     path = Path(file)
     layout = find_layout(path, ["protocol_type"])
     if len(layout.names) not in (42, 43) and (label or len(layout.names) != 41):

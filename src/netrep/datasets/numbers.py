@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from netrep.datasets.columns import role
-from netrep.delimited import LINE
 from netrep.errors import NetrepError
+from netrep.io.delimited import LINE
 
 MISSING = ["na", "n/a", "#n/a", "#div/0!", "#num!", "null", "none", "-", "?"]
 SPACES = "[ '\u00a0\u202f\u2019]"
@@ -31,7 +31,10 @@ class DecimalMark:
 
     @property
     def is_plain_dot(self) -> bool:
-        """Where semicolons separate cells, 1.234 may well be a thousand and more."""
+        """Tell whether a dot is surely the decimal mark.
+
+        Where semicolons separate cells, 1.234 may well mean 1234.
+        """
         is_likely = self.separator != ";" and self.usual != ","
         return self.given == "." or (self.given is None and is_likely)
 
@@ -43,7 +46,9 @@ def with_numbers(
     numeric: Collection[str],
     mark: DecimalMark,
 ) -> pl.DataFrame:
-    """Columns of numbers become numeric, but for `text`. Earlier rows showed `numeric` to be so.
+    """Convert the columns that hold numbers, except those in `text`.
+
+    Earlier rows have shown that those in `numeric` do.
 
     `mark` learns what these rows show.
     """

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
 from netrep.datasets.numbers import DecimalMark
 from netrep.datasets.text import convert, write_table
-from netrep.delimited import (
+from netrep.errors import NetrepError, some, suggest
+from netrep.io.delimited import (
     HEAD_LINES,
     LINE,
     Layout,
@@ -18,10 +18,9 @@ from netrep.delimited import (
     check_width,
     find_layout,
     parse_text,
-    plain,
-    plain_names,
 )
-from netrep.errors import NetrepError, some, suggest
+from netrep.io.names import plain, plain_names
+from netrep.store.facts import TableFacts
 
 
 def run(
@@ -33,8 +32,10 @@ def run(
     expected: list[str] | None = None,
     numbers: Collection[str] | None = None,
     usual_decimals: dict[str, str] | None = None,
-) -> dict[str, Any]:
-    """Without a `label` column, the header is the line with an `expected` name, or the first.
+) -> TableFacts:
+    """Read a user's table.
+
+    Without a `label` column, the header is the line with an `expected` name, or else the first.
 
     The last three are for scoring. Only `numbers` are then read as numbers, and where the file
     leaves its decimal mark open, it is the one that training saw with the same separator.
@@ -78,7 +79,10 @@ def layout_of(path: Path, label: str | None, expected: list[str] | None = None) 
 
 
 def _first_names(path: Path) -> list[str]:
-    """Of the first line that is more than half full, as a title is not; unless it has numbers."""
+    """Return the cells of the first line that is more than half full, which a title is not.
+
+    If it has numbers, it is no header.
+    """
     layout = find_layout(path)
     start = parse_text(path, next(blocks(path, layout)), layout, Counter()).drop(LINE)
     rows = (list(filter(None, row)) for row in start.head(HEAD_LINES).iter_rows())

@@ -10,16 +10,20 @@ import polars as pl
 
 from netrep.datasets.columns import role
 from netrep.datasets.numbers import DecimalMark, with_numbers
-from netrep.delimited import LINE, Layout, blocks, no_rows, parse, parse_text
-from netrep.parquet import Writer
+from netrep.io.delimited import LINE, Layout, blocks, no_rows, parse, parse_text
+from netrep.io.names import plain_categories
+from netrep.io.parquet import Writer
+from netrep.io.threads import ahead
 from netrep.progress import Progress
-from netrep.threads import ahead
+from netrep.store.facts import TableFacts
 
 Finish = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 class _TurnedOutText(Exception):
-    """Of columns that had been blank so far, or of ids that had been numbers."""
+    """Raised when text appears in columns that had been blank so far, or in ids that had been
+    numbers.
+    """
 
 
 def convert(
@@ -29,22 +33,30 @@ def convert(
     finish: Finish,
     text: Collection[str] = (),
     mark: DecimalMark | None = None,
-) -> dict[str, Any]:
-    """`finish` gives each block its `label`. The columns in `text` are never numbers."""
+) -> TableFacts:
+    """Convert delimited text to a flow table.
+
+    `finish` gives each block its `label`, and the columns in `text` are never numbers.
+    """
     mark = mark or DecimalMark(layout.separator)
     while True:
         skipped = +Counter({"line above the table": layout.titles})
         try:
             typed = _typed_blocks(path, layout, set(text), mark, skipped)
             tables = map(finish, ahead(typed))
-            facts = {"rows": write_table(out, path, tables), "skipped": skipped}
-            return facts | ({"decimals": {layout.separator: mark.usual}} if mark.usual else {})
+            facts = TableFacts(rows=write_table(out, path, tables), skipped=skipped)
+            if mark.usual:
+                facts["decimals"] = {layout.separator: mark.usual}
+            return facts
         except _TurnedOutText as columns:
             text = [*text, *columns.args]
 
 
 def write_table(out: Path, path: Path, tables: Iterable[pl.DataFrame]) -> int:
-    """In the flow table's form, which has its categories in lower case. No label means normal."""
+    """Write the parts as one flow table, with categories in lower case, and count its rows.
+
+    A row without a label is normal.
+    """
     progress = Progress()
     with Writer(out / "flows.parquet") as writer:
         for table in tables:
@@ -53,7 +65,7 @@ def write_table(out: Path, path: Path, tables: Iterable[pl.DataFrame]) -> int:
                 table = table.with_columns(label=pl.lit("normal"))
             writer.add(
                 table.drop(LINE, strict=False)
-                .with_columns(categories.str.strip_chars().str.to_lowercase())
+                .with_columns(plain_categories(categories))
                 .with_columns(file=pl.lit(str(path)))
             )
             progress(f"{writer.rows:,} rows read")
@@ -65,7 +77,10 @@ def write_table(out: Path, path: Path, tables: Iterable[pl.DataFrame]) -> int:
 def _typed_blocks(
     path: Path, layout: Layout, text: set[str], mark: DecimalMark, skipped: Counter[str]
 ) -> Iterator[pl.DataFrame]:
-    """The first block settles the types. Later ones are parsed straight to them, if they fit."""
+    """Yield the file in typed blocks.
+
+    The first block settles the types, and later ones are parsed straight to them if they fit.
+    """
     schema: dict[str, Any] = {}
     numeric: set[str] = set()
     for block in ahead(blocks(path, layout)):

@@ -1,15 +1,15 @@
 """Reads UNSW-NB15 (Moustafa and Slay, 2015): the training and testing sets, or the raw files."""
 
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from netrep import classes
+from netrep.datasets import classes
 from netrep.datasets.families import with_classes
 from netrep.datasets.text import convert
-from netrep.delimited import find_layout
 from netrep.errors import NetrepError
+from netrep.io.delimited import find_layout
+from netrep.store.facts import TableFacts
 
 # The raw files have no header. Where the two sets have the same column, this is their name for it.
 RAW = """
@@ -24,7 +24,7 @@ CLASSES = "normal analysis backdoor dos exploits fuzzers generic reconnaissance 
 ROWS = {"training": 175_341, "testing": 82_332}
 
 
-def run(out: Path, file: str, label: str | None) -> dict[str, Any]:
+def run(out: Path, file: str, label: str | None) -> TableFacts:
     path = Path(file)
     layout = find_layout(path, ["attack_cat", "sttl"])
     is_raw = len(layout.names) == len(RAW)

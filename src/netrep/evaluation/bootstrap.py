@@ -8,7 +8,10 @@ MOST_GROUPS = 400  # more are pooled at random, which leaves the intervals as wi
 
 
 class Bootstrap:
-    """A `Count`. Its first resample is the rows as they are; every model gets the same others."""
+    """A `Count` that resamples groups of rows.
+
+    Its first resample is the rows as they are, and every model gets the same others.
+    """
 
     def __init__(self, groups: np.ndarray, seed: int = 0) -> None:
         random = np.random.default_rng(seed)
@@ -23,7 +26,7 @@ class Bootstrap:
         return self.weights @ table.reshape(self.size, size).astype(float)
 
     def interval(self, values: np.ndarray) -> tuple[float, float] | tuple[None, None]:
-        """Percentiles, moved outwards as Student's t would for so few groups."""
+        """Return a percentile interval, widened as Student's t would widen it for so few groups."""
         drawn = values[1:][np.isfinite(values[1:])]
         if self.size < 2 or not np.isfinite(values[0]) or 2 * len(drawn) < RESAMPLES:
             return None, None

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from netrep.records import ALARM, NEW, QUALITY
+from netrep.store.metric_names import ALARM, NEW, QUALITY
 
 CONTEST = ["dataset", "protocol"]
 METHODS = ["representation", "classifier"]
@@ -63,14 +63,15 @@ def summary(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def main_tests(table: pl.DataFrame) -> pl.DataFrame:
-    """The rows of each dataset's first test set, or its pooled one."""
+    """Return the rows of each dataset's pooled test set, or else of its first one."""
     is_pooled = pl.col("test_set") == "pooled"
     is_first = pl.col("test_set") == pl.col("test_set").first()
     return table.filter(pl.when(is_pooled.any()).then(is_pooled).otherwise(is_first).over(CONTEST))
 
 
 def mean_ranks(table: pl.DataFrame, kind: str, metric: str) -> pl.DataFrame | None:
-    """Each representation's or classifier's mean rank over the datasets, by its mean test score.
+    """Return each representation's or classifier's mean rank over the datasets, by its mean test
+    score.
 
     With Friedman's p, and Nemenyi's critical difference at 5%.
     """

@@ -7,92 +7,87 @@ from typing import Any
 
 import numpy as np
 
-from netrep import parts
 from netrep.evaluation.bootstrap import Bootstrap
-from netrep.evaluation.quality import alarm_threshold, budget_of, once
+from netrep.evaluation.quality import normal_scores, once, threshold_of
 from netrep.evaluation.scored import Scored
 from netrep.evaluation.truth import truth_of
-from netrep.records import OUT_OF_FOLD, read_record
+from netrep.store import parts
+from netrep.store.records import OUT_OF_FOLD, MatrixRecord, ModelRecord
+from netrep.store.settings import Judging
 
-Study = dict[str, Any]  # as planned: `select_by`, `alarm_budget` and `alarms_a_day` count here
+Row = dict[str, Any]  # of a table, by column; what is undefined is None
 
 
 @dataclass
 class Result:
-    """On one test set."""
+    """One model's metrics on one test set."""
 
-    row: dict[str, Any]  # of metrics.csv; what is undefined is None
+    row: Row  # of metrics.csv
     classes: list[str]
     confusion: np.ndarray
     curves: tuple[np.ndarray, np.ndarray] | None
-    recalls: list[dict[str, Any]]
+    recalls: list[Row]
     resampled: np.ndarray  # the metric that ranks
     bootstrap: Bootstrap
 
 
 def scored(model: str, part: str, threshold: float | None = None) -> Scored:
-    record = read_record(model)
-    found = Scored(
-        truth_of(part, record["settings"]["split"]), parts.matrix(model, part), record["scores"]
-    )
+    record = ModelRecord.read(model)
+    found = Scored(truth_of(part, record.settings.split), parts.matrix(model, part), record.scores)
     found.raise_above(threshold)
     return found
 
 
-def with_alarms(validation: Scored, study: Study) -> tuple[Scored, float | None]:
+def with_alarms(validation: Scored, study: Judging) -> tuple[Scored, float | None]:
     """Raise the alarms that the study's budget allows on these rows. Also return the threshold."""
-    threshold = None
-    if validation.danger is not None:
-        budget = budget_of(study, validation.truth.split)
-        threshold = alarm_threshold(validation.danger[~validation.truth.is_attack], budget)
-    validation.raise_above(threshold)
+    truth = validation.truth
+    normal = normal_scores(validation.scores, validation.kind, ~truth.is_attack, truth.split)
+    validation.raise_above(threshold := threshold_of(normal, study, truth.split))
     return validation, threshold
 
 
-def validation_score(model: str, study: Study) -> float | None:
+def validation_score(model: str, study: Judging) -> float | None:
     """Return the score that ranks the model. A committee's is that of its out-of-fold scores."""
     validation = scored(model, "validation")
     if Path(model, f"{OUT_OF_FOLD}.npy").is_file():
         validation.scores = parts.matrix(model, OUT_OF_FOLD)
-    return with_alarms(validation, study)[0].value(study["select_by"])
+    return with_alarms(validation, study)[0].value(study.select_by)
 
 
-def evaluate(model: str, study: Study, intervals: bool = True) -> list[Result]:
+def evaluate(model: str, study: Judging, intervals: bool = True) -> list[Result]:
     """Return the model's result on each test set."""
-    record = read_record(model)
+    record = ModelRecord.read(model)
     validation, threshold = with_alarms(scored(model, "validation"), study)
-    representation = read_record(record["settings"]["representation"])
+    representation = MatrixRecord.read(record.settings.representation)
     split = validation.truth.split
-    about = record["about"] | {
+    about = dict(record.about) | {
         "model": model,
         "validation_score": validation_score(model, study),
         "alarm_threshold": threshold,
-        "n_train": record["n_train"],
-        "max_rows": record["params"].get("max_rows"),
-        "fit_seconds": record["fit_seconds"],
-        "width": representation["width"],
-        "encoded_width": representation.get("encoded_width"),
-        "represent_seconds": representation["fit_seconds"],
-        "split_by": split["by"],
-        "held_out": record["about"].get("held_out"),
-        "uses_addresses": record["about"].get("uses_addresses", False),
+        "n_train": record.n_train,
+        "max_rows": record.params.get("max_rows"),
+        "fit_seconds": record.fit_seconds,
+        "width": representation.width,
+        "encoded_width": representation.encoded_width,
+        "represent_seconds": representation.fit_seconds,
+        "split_by": split.by,
     }
     return [
         _result(
             scored(model, test, threshold),
-            about | {"test_set": test, "predict_seconds": record["predict_seconds"][test]},
-            study["select_by"],
+            about | {"test_set": test, "predict_seconds": record.predict_seconds[test]},
+            study.select_by,
             intervals,
         )
-        for test in split["tests"]
+        for test in split.tests
     ]
 
 
-def pool(folds: list[Result], study: Study) -> Result:
-    """The folds' test sets as one, each scored by its own model at its own threshold."""
+def pool(folds: list[Result], study: Judging) -> Result:
+    """Score the folds' test sets as one, each by its own model at its own threshold."""
     rows = [fold.row for fold in folds]
     each = [scored(row["model"], row["test_set"], row["alarm_threshold"]) for row in rows]
-    splits = [read_record(row["model"])["settings"]["split"] for row in rows]
+    splits = [ModelRecord.read(row["model"]).settings.split for row in rows]
     truth = truth_of(rows[0]["test_set"], *splits)
     pooled = Scored(truth, np.concatenate([part.scores for part in each]), each[0].kind)
     if len(alarms := [part.raised for part in each if part.raised is not None]) == len(each):
@@ -100,10 +95,10 @@ def pool(folds: list[Result], study: Study) -> Result:
     seconds = sum(row["predict_seconds"] for row in rows)
     about = rows[0] | {"test_set": "pooled", "predict_seconds": seconds}
     about |= {"alarm_threshold": None, "held_out": None}
-    return _result(pooled, about, study["select_by"], True)
+    return _result(pooled, about, study.select_by, True)
 
 
-def _result(part: Scored, about: dict[str, Any], select_by: str, intervals: bool) -> Result:
+def _result(part: Scored, about: Row, select_by: str, intervals: bool) -> Result:
     truth = part.truth
     metrics = part.metrics(truth.bootstrap if intervals else once) | part.unseen()
     row = about | {"n_test": len(truth.y), "n_unseen": int(truth.is_unseen.sum())}

@@ -1,8 +1,8 @@
 """Our scores beside published ones."""
 
-from typing import Any
-
 import polars as pl
+
+from netrep.store.settings import Params
 
 NAMES = ("dataset", "test_set", "representation", "classifier")
 SCHEMA = dict.fromkeys([*NAMES, "protocol", "metric"], pl.String) | {
@@ -13,8 +13,11 @@ SCHEMA = dict.fromkeys([*NAMES, "protocol", "metric"], pl.String) | {
 }
 
 
-def beside_published(table: pl.DataFrame, figures: list[dict[str, Any]]) -> pl.DataFrame:
-    """`spread` is the standard deviation over seeds and folds. What was not run has no `ours`."""
+def beside_published(table: pl.DataFrame, figures: list[Params]) -> pl.DataFrame:
+    """Put our scores beside the published ones.
+
+    `spread` is the standard deviation over seeds and folds, and what was not run has no `ours`.
+    """
     rows = []
     for figure in figures:
         names = {key: figure.get(key) for key in NAMES}

@@ -4,11 +4,12 @@ An undefined metric is NaN. `Count` says how often each cell occurs, as an array
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from netrep.errors import NetrepError
+from netrep.store.records import SplitRecord
+from netrep.store.settings import Judging
 
 Count = Callable[[np.ndarray, int], np.ndarray]
 Metrics = dict[str, np.ndarray]
@@ -21,14 +22,18 @@ def once(cells: np.ndarray, size: int) -> np.ndarray:
 def confusion(
     y: np.ndarray, predicted: np.ndarray, classes: int, count: Count = once
 ) -> np.ndarray:
-    """By resample, true class and predicted class."""
+    """Return the counts, indexed by resample, true class and predicted class."""
     return count(y * classes + predicted, classes**2).reshape(-1, classes, classes)
 
 
 def of_predictions(
     y: np.ndarray, predicted: np.ndarray, classes: int, is_binary: bool, count: Count = once
 ) -> Metrics:
-    """Precision, recall and F1 are the attack class's, or else means weighted by class size."""
+    """Return the metrics of predicted classes.
+
+    Precision, recall and F1 are the attack class's in a binary task, and otherwise means weighted
+    by class size.
+    """
     # Not from a confusion matrix, which for each resample would grow with the square of `classes`.
     wrong, right = np.split(count(y + classes * (y == predicted), 2 * classes), 2, axis=1)
     true, called = wrong + right, count(predicted, classes)
@@ -48,7 +53,7 @@ def of_predictions(
 def ranking(
     is_positive: np.ndarray, scores: np.ndarray, count: Count = once, most: int | None = None
 ) -> np.ndarray:
-    """By resample, negative or positive, and place: the highest scores first.
+    """Return the counts, indexed by resample, negative or positive, and place from the top.
 
     The places are the positives' scores and the gaps between them, which loses nothing. With
     `most`, only so many of those scores are kept.
@@ -75,25 +80,42 @@ def of_ranking(counts: np.ndarray) -> Metrics:
 
 
 def attack_score(scores: np.ndarray, normal: np.ndarray, kind: str) -> np.ndarray:
-    """How much more a flow looks like any attack than like any of the `normal` classes."""
+    """Return how much more each flow looks like any attack than like any of the
+    `normal` classes.
+    """
     if kind == "probability":
         return scores[:, ~normal].sum(1)
     return scores[:, ~normal].max(1) - scores[:, normal].max(1)
 
 
-def alarm_threshold(normal_scores: np.ndarray, budget: float) -> float | None:
-    """The lowest threshold that at most `budget` of these scores exceed."""
-    if not len(normal_scores):
+def alarm_threshold(normal: np.ndarray, budget: float) -> float | None:
+    """Return the lowest threshold that at most the share `budget` of these scores exceed."""
+    if not len(normal):
         return None
-    allowed = min(int(budget * len(normal_scores) + 1e-9), len(normal_scores) - 1)
-    return float(np.sort(normal_scores)[-1 - allowed])
+    allowed = min(int(budget * len(normal) + 1e-9), len(normal) - 1)
+    return float(np.sort(normal)[-1 - allowed])
 
 
-def budget_of(study: dict[str, Any], split: dict[str, Any]) -> float:
-    """As a share of the normal flows."""
-    if study["alarms_a_day"] is None:
-        return study["alarm_budget"]
-    return share_of(study["alarms_a_day"], split["normal_flows_a_day"])
+def normal_scores(
+    scores: np.ndarray, kind: str, is_normal_row: np.ndarray, split: SplitRecord
+) -> np.ndarray | None:
+    """Return the normal rows' attack scores in order, from which any budget gets its threshold.
+
+    A model that knows no attack, or nothing else, has none.
+    """
+    normal = np.isin(split.classes, split.normal)
+    if normal.all() or not normal.any():
+        return None
+    return np.sort(attack_score(scores[is_normal_row], normal, kind))
+
+
+def threshold_of(normal: np.ndarray | None, study: Judging, split: SplitRecord) -> float | None:
+    """Return the threshold that keeps the study's budget on these `normal_scores`."""
+    if normal is None:
+        return None
+    if study.alarms_a_day is None:
+        return alarm_threshold(normal, study.alarm_budget)
+    return alarm_threshold(normal, share_of(study.alarms_a_day, split.normal_flows_a_day))
 
 
 def share_of(alarms_a_day: float, normal_flows_a_day: float | None) -> float:

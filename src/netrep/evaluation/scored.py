@@ -9,7 +9,7 @@ import numpy as np
 from netrep.evaluation import quality
 from netrep.evaluation.quality import Count, Metrics, once
 from netrep.evaluation.truth import Truth
-from netrep.records import ALARM, AREAS, NEW, QUALITY
+from netrep.store.metric_names import ALARM, AREAS, NEW, QUALITY
 
 LEVELS = 48  # of the positives' scores, for curves and for the areas' resamples
 GRID = np.unique(np.r_[np.linspace(0, 1, 51), np.geomspace(1e-3, 0.1, 25)])
@@ -28,7 +28,9 @@ class Scored:
 
     @cached_property
     def danger(self) -> np.ndarray | None:
-        """None where the model knows no attack, or nothing else."""
+        """Return each row's attack score, or None if the model knows no attack class or no normal
+        one.
+        """
         normal = self.truth.normal_classes
         if normal.all() or not normal.any():
             return None
@@ -51,7 +53,10 @@ class Scored:
         return None if np.isnan(value) else float(value)
 
     def metrics(self, count: Count = once, only: str | None = None) -> Metrics:
-        """With several classes, the two areas are means over those that have a score and rows."""
+        """Return all metrics.
+
+        With several classes, the ROC and PR areas are means over those that have a score and rows.
+        """
         truth = self.truth
         names = (*QUALITY, *ALARM, *NEW)
         found = dict.fromkeys(names, np.array([np.nan]))
@@ -59,7 +64,7 @@ class Scored:
             found |= quality.alarm_rates(truth.is_attack, self.raised, count)
             new = quality.alarm_rates(truth.is_new, self.raised, count)
             found["new_attack_recall"] = new["alarm_recall"]
-        if not truth.split["labelled"]:
+        if not truth.split.labelled:
             return found | {"alarm_accuracy": np.array([np.nan])}
         classes = len(truth.classes)
         found |= quality.of_predictions(truth.y, self.predicted, classes, truth.is_binary, count)
@@ -80,15 +85,15 @@ class Scored:
         return found
 
     def unseen(self) -> Metrics:
-        """On the rows that repeat no training row."""
-        truth, rows = self.truth, self.truth.is_unseen & self.truth.split["labelled"]
+        """Return the metrics on the rows that repeat no training row."""
+        truth, rows = self.truth, self.truth.is_unseen & self.truth.split.labelled
         y, predicted = truth.y[rows], self.predicted[rows]
         found = quality.of_predictions(y, predicted, len(truth.classes), truth.is_binary)
         return {f"unseen_{name}": found[name] for name in ("accuracy", "macro_f1")}
 
     def why_undefined(self, metric: str) -> str:
         truth = self.truth
-        if not truth.split["labelled"]:
+        if not truth.split.labelled:
             return "the data has no labels"
         if metric.startswith("unseen"):
             return "every row repeats a training row"
@@ -103,8 +108,9 @@ class Scored:
         return "the test set has fewer than two of the trained classes"
 
     def curves(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """On `GRID`, and as means over the classes: recall by false-positive rate, and precision
-        by recall.
+        """Return recall by false-positive rate, and precision by recall.
+
+        Both are means over the classes, at the points of `GRID`.
         """
         found = []
         for label in self._ranked():
@@ -116,8 +122,12 @@ class Scored:
         return tuple(np.mean(found, 0)) if found else None
 
     def recalls(self) -> list[dict[str, Any]]:
-        """A class's flow is found if given that class; an attack's, if given any attack."""
-        truth, known = self.truth, len(self.truth.split["classes"])
+        """Return the recall of each class and each attack.
+
+        A class's flow is found if it is given that class, and an attack's if it is given any
+        attack.
+        """
+        truth, known = self.truth, len(self.truth.split.classes)
         rows = []
         for at, (name, counts) in enumerate(zip(truth.classes, self.confusion(), strict=True)):
             row = {"kind": "class", "name": name, "in_training": at < known}

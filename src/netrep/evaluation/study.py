@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -13,10 +12,12 @@ from netrep.evaluation.comparison import CONTEST, ENTRANT
 from netrep.evaluation.leads import leads
 from netrep.evaluation.metrics import Result, evaluate, pool
 from netrep.evaluation.papers import beside_published
-from netrep.files import atomic, remove_drafts, write_json
-from netrep.layout import RESULTS, STUDIES, clear_results
-from netrep.records import ALARM, NEW, QUALITY, can_be_evaluated, read_record
-from netrep.spreadsheets import write_csv
+from netrep.io.spreadsheets import write_csv
+from netrep.store.files import atomic, remove_drafts, write_json
+from netrep.store.layout import RESULTS, STUDIES
+from netrep.store.metric_names import ALARM, NEW, QUALITY
+from netrep.store.plans import StudyPlan, clear_results
+from netrep.store.records import ModelRecord, SplitRecord, can_be_evaluated
 
 COLUMNS = [
     *"dataset task protocol representation classifier seed fold test_set n_train n_test".split(),
@@ -34,39 +35,36 @@ COLUMNS = [
     "held_out",
     "is_final",
 ]
-OF_SPLIT = ("by", "counts", "rare", "repeats", "features", "left_out")
+OF_SPLIT = {"by", "counts", "rare", "repeats", "features", "left_out"}
 COUNTS = ("flows", "found", "alarms", "episodes", "episodes_alarmed")
 
 
 @dataclass
 class Outcome:
-    study: dict[str, Any]
+    study: StudyPlan
     results: list[Result]
     tables: dict[str, pl.DataFrame]  # each is written as <name>.csv
 
 
-def write_results(study: dict[str, Any]) -> Outcome | None:
+def write_results(study: StudyPlan) -> Outcome | None:
     """Tied methods share a rank, and the first of them in the study's order is linked as best."""
-    folder = STUDIES / study["name"]
-    clear_results(study["name"])
+    folder = STUDIES / study.name
+    clear_results(study.name)
     remove_drafts(folder)
-    finished = filter(can_be_evaluated, study["models"])
+    finished = filter(can_be_evaluated, study.models)
     results = [result for model in finished for result in evaluate(model, study)]
     if not results:
         return None
     for row in (result.row for result in results):
-        row["is_final"] = row["model"] in study["final"]
-        row["fold"] = study["final"].get(row["model"], row["fold"])
-    if study["is_pooled"]:
+        row["is_final"] = row["model"] in study.final
+        row["fold"] = study.final.get(row["model"], row["fold"])
+    if study.is_pooled:
         entrants = defaultdict(list)
         for result in results:
             if result.row["test_set"] == "test" and not result.row["is_final"]:
                 entrants[tuple(result.row[key] for key in CONTEST + ENTRANT)].append(result)
         for folds in entrants.values():
-            if (
-                len(folds)
-                == read_record(read_record(folds[0].row["model"])["settings"]["split"])["folds"]
-            ):
+            if len(folds) == _split_of(folds[0].row["model"]).folds:
                 results.append(pool(folds, study))
     table = pl.DataFrame([result.row for result in results], infer_schema_length=None)
     table = table.cast({"held_out": pl.String}).with_columns(pl.col(pl.Null).cast(pl.Float64))
@@ -78,14 +76,14 @@ def write_results(study: dict[str, Any]) -> Outcome | None:
         "recalls": _recalls(results),
         "leads": leads(table, results),
     }
-    ranks = [comparison.mean_ranks(reported, k, study["select_by"]) for k in comparison.METHODS]
+    ranks = [comparison.mean_ranks(reported, k, study.select_by) for k in comparison.METHODS]
     if found := [part for part in ranks if part is not None]:
         tables["ranks"] = pl.concat(found)
-    if study["published"]:
-        tables["published"] = beside_published(reported, study["published"]["figures"])
+    if study.published:
+        tables["published"] = beside_published(reported, study.published["figures"])
     winners = table.unique("dataset", keep="first", maintain_order=True)
     # A fold's model never stands in for a final one that did not finish.
-    _write_winners(folder, winners.filter("is_final") if study["final"] else winners)
+    _write_winners(folder, winners.filter("is_final") if study.final else winners)
     tables["metrics"] = table  # last, so that it stands for the others
     for name, part in tables.items():
         with atomic(folder / f"{name}.csv") as draft:
@@ -101,9 +99,13 @@ def _write_winners(folder: Path, winners: pl.DataFrame) -> None:
         for dataset, model in winners.select("dataset", "model").iter_rows():
             target = results / Path(model).relative_to(RESULTS)
             (best / dataset).symlink_to(os.path.relpath(target, best.resolve()))
-            split = read_record(read_record(model)["settings"]["split"])
-            summaries[dataset] = split["summary"] | {key: split[key] for key in OF_SPLIT}
+            split = _split_of(model)
+            summaries[dataset] = {**split.summary, **split.model_dump(include=OF_SPLIT)}
     write_json(folder / "datasets.json", summaries)
+
+
+def _split_of(model: str) -> SplitRecord:
+    return SplitRecord.read(ModelRecord.read(model).settings.split)
 
 
 def _recalls(results: list[Result]) -> pl.DataFrame:

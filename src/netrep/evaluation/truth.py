@@ -2,34 +2,34 @@
 
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from netrep.datasets.splits import EPISODE_GAP
 from netrep.evaluation.bootstrap import Bootstrap
-from netrep.records import read_record
+from netrep.splitting.dividing import EPISODE_GAP
+from netrep.store.records import SplitRecord
 
 FEWEST_GROUPS = 10  # an interval from fewer says little
 
 
 class Truth:
-    def __init__(self, labels: pl.DataFrame, split: dict[str, Any]) -> None:
+    def __init__(self, labels: pl.DataFrame, split: SplitRecord) -> None:
         self.labels, self.split = labels, split
-        self.is_binary = split["task"] == "binary"
+        self.is_binary = split.task == "binary"
         # Those that training lacked come last.
-        self.classes = split["classes"] + sorted(
-            set(labels["target"].unique()) - set(split["classes"])
-        )
+        self.classes = split.classes + sorted(set(labels["target"].unique()) - set(split.classes))
         self.y = labels["target"].cast(pl.Enum(self.classes)).to_physical().to_numpy().astype(int)
         self.is_attack, self.is_new = ~labels["normal"].to_numpy(), labels["new"].to_numpy()
         self.is_unseen = ~labels["seen"].to_numpy()
-        self.normal_classes = np.isin(split["classes"], split["normal"])
+        self.normal_classes = np.isin(split.classes, split.normal)
 
     @cached_property
     def groups(self) -> tuple[str, np.ndarray]:
-        """The rows that belong together, as the split saw it; or the next finer kind."""
+        """Return the kind of group that is resampled, and each row's group.
+
+        That is the kind that the split kept whole; or a finer one, where those are too few.
+        """
         block = pl.col("time") // EPISODE_GAP
         kinds = {
             "files": (["files"], pl.col("file").rank("dense")),
@@ -39,7 +39,7 @@ class Truth:
         for name, (methods, expression) in kinds.items():
             groups = self.labels.select(expression).to_series()
             is_usable = not groups.has_nulls() and groups.n_unique() >= FEWEST_GROUPS
-            if self.split["by"] in methods and is_usable:
+            if self.split.by in methods and is_usable:
                 return name, groups.to_numpy()
         return "rows", np.arange(len(self.y))
 
@@ -49,7 +49,7 @@ class Truth:
 
     @cached_property
     def attacks(self) -> list[tuple[str, np.ndarray, np.ndarray | None]]:
-        """Each attack's name, its rows, and where there are times the episode of each."""
+        """Return each attack's name, its rows, and, where there are times, each row's episode."""
         rows = self.labels.with_row_index().filter(~pl.col("normal")).sort("attack", "time")
         episode = (pl.col("time").diff() > EPISODE_GAP).fill_null(False).cum_sum()
         return [
@@ -63,7 +63,7 @@ class Truth:
 
 
 def truth_of(part: str, *splits: str) -> Truth:
-    """Of several splits, their parts end to end."""
+    """Return what is known of a split's part. Several splits' parts are joined end to end."""
     return _truth(
         part, splits, tuple(Path(split, "record.json").stat().st_ctime_ns for split in splits)
     )
@@ -80,4 +80,4 @@ def _truth(part: str, splits: tuple[str, ...], _made: tuple[int, ...]) -> Truth:
         labels = pl.read_parquet(Path(split, f"{part}.labels.parquet"), glob=False)
         tables.append(labels.with_columns(pl.col("twin") + before, new=is_new))
         before += len(labels)
-    return Truth(pl.concat(tables), read_record(splits[0]))
+    return Truth(pl.concat(tables), SplitRecord.read(splits[0]))

@@ -9,7 +9,10 @@ SHORTEST = 16  # after two poolings, there must be positions to normalise over
 
 
 class AttentionEncoder(Network):
-    """`kernel` is the first layer's."""
+    """Convolutions with attention over their positions.
+
+    `kernel` is the size of the first layer's kernel.
+    """
 
     replayable = True
 

@@ -36,7 +36,9 @@ class Shape(NamedTuple):
         return self.side**2 * self.channels
 
     def picture(self, rows: Tensor) -> Tensor:
-        """A channels-last view, which CPU and GPU convolutions both prefer."""
+        """View rows as pictures in channels-last order, which CPU and GPU convolutions
+        both prefer.
+        """
         return rows.view(-1, self.side, self.side, self.channels).permute(0, 3, 1, 2)
 
 
@@ -60,7 +62,7 @@ class Network(nn.Module):
 
     @staticmethod
     def shape_for(features: int) -> Shape:
-        """The features are repeated until they fill it."""
+        """Return the input shape for so many features. They are repeated until they fill it."""
         return Shape(1, features)
 
     def encode(self, rows: Tensor) -> Tensor:
@@ -70,11 +72,11 @@ class Network(nn.Module):
         return self.head(self.encode(rows))
 
     def penalty(self, rows: Tensor, code: Tensor) -> Tensor | None:
-        """Added to the training loss."""
+        """Return what is added to the training loss, if anything."""
         return None
 
     def target(self, rows: Tensor, output: Tensor) -> Tensor:
-        """What a reconstruction is compared with."""
+        """Return what a reconstruction is compared with."""
         return self.shape.picture(rows) if output.dim() == 4 else rows
 
     def initialise(self, scheme: str) -> None:
@@ -96,7 +98,9 @@ class PayloadNetwork(Network):
 
 
 class Labelled(Network):
-    """An autoencoder as a classifier: a linear layer on its code, trained with the decoder."""
+    """Makes an autoencoder a classifier, by a linear layer on its code that is trained with the
+    decoder.
+    """
 
     def __init__(self, autoencoder: Network, outputs: int) -> None:
         super().__init__(autoencoder.shape, outputs)

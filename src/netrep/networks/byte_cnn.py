@@ -10,7 +10,7 @@ PIECE, STRIDE, EMBEDDING = 32, 2, 12
 
 
 class ByteCNN(Network):
-    """Payloads are cut into short pieces, and only those with a byte in them go through it."""
+    """A CNN over short pieces of the payload. Pieces that hold only padding are left out."""
 
     reads_payload, reads_features = True, False
 

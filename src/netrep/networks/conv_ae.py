@@ -8,7 +8,7 @@ from netrep.networks.layers import Crop
 
 
 class ConvAE(PayloadNetwork):
-    """`kernel` is the encoder's."""
+    """A convolutional autoencoder. `kernel` is the size of the encoder's kernels."""
 
     reconstructs = True
 

@@ -7,7 +7,7 @@ from netrep.networks.layers import Crop, Noise
 
 
 class DenoiseAE(PayloadNetwork):
-    """`kernel` is the encoder's."""
+    """A denoising autoencoder. `kernel` is the size of the encoder's kernels."""
 
     reconstructs = True
 

@@ -7,7 +7,7 @@ from netrep.networks.sequences import Mean, convolution, sequence
 
 
 class FCN(Network):
-    """`kernel` is the first layer's."""
+    """A fully convolutional network. `kernel` is the size of the first layer's kernel."""
 
     replayable = True
 

@@ -20,7 +20,10 @@ class RNN(Network):
         return self.dropout(self.second(states)[1][0])
 
     def initialise(self, scheme: str) -> None:
-        """Orthogonal, as in Keras. With PyTorch's own start, the first features fade away."""
+        """Make the recurrent weights orthogonal, as Keras does.
+
+        With PyTorch's own start, the first features fade away.
+        """
         super().initialise(scheme)
         for name, weight in self.named_parameters():
             if "weight_hh" in name:

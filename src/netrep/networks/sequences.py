@@ -8,7 +8,7 @@ from torch.nn import functional
 
 
 def sequence(rows: Tensor, length: int = 0) -> Tensor:
-    """Padded with zeros, if it is shorter than `length`."""
+    """View each row as a sequence, padded with zeros if it is shorter than `length`."""
     rows = functional.pad(rows, (0, max(0, length - rows.shape[1])))
     return rows.view(len(rows), 1, -1, 1).permute(0, 3, 1, 2)
 
@@ -22,7 +22,7 @@ def convolution(inputs: int, maps: int, kernel: int) -> nn.Module:
 
 
 class Mean(nn.Module):
-    """Over the positions."""
+    """Takes the mean over the positions."""
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.adaptive_avg_pool2d(x, 1).flatten(1)

@@ -9,21 +9,28 @@ from jinja2 import Template
 
 from netrep.evaluation.comparison import CONTEST
 from netrep.evaluation.study import Outcome, write_results
-from netrep.files import atomic
-from netrep.layout import STUDIES
-from netrep.records import is_finished, read_record
 from netrep.report import dataset, findings, scores, style
 from netrep.report.contest import Contest
 from netrep.report.page import Section
+from netrep.store.files import atomic
+from netrep.store.layout import STUDIES
+from netrep.store.plans import StudyPlan
+from netrep.store.records import (
+    ModelRecord,
+    RepresentationRecord,
+    SplitRecord,
+    is_finished,
+    read_record,
+)
 
 
-def write_study(study: dict[str, Any]) -> None:
-    """The tables, the winners and the report, from what has finished."""
+def write_study(study: StudyPlan) -> None:
+    """Write the tables, the winners and the report, from the models that have finished."""
     if (outcome := write_results(study)) is None:
         return
-    folder = STUDIES / study["name"]
+    folder = STUDIES / study.name
     with atomic(folder / "report") as files, style.styled():
-        page = _page(outcome, Section(study["name"], files))
+        page = _page(outcome, Section(study.name, files))
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     html = Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(page=page)
     with atomic(folder / "report.html") as draft:
@@ -60,7 +67,7 @@ def _page(outcome: Outcome, page: Section) -> Section:
 def _findings(
     outcome: Outcome, contests: dict[tuple[Any, ...], Contest], ranks: list[pl.DataFrame]
 ) -> list[str]:
-    found, models = [], outcome.study["models"]
+    found, models = [], outcome.study.models
     if lacking := sum(not is_finished(model) for model in models):
         found.append(
             f"{lacking} of the {len(models)} models did not finish, and are left out: "
@@ -87,40 +94,37 @@ def _published(section: Section, outcome: Outcome) -> None:
         number("published"),
         ours=pl.when(pl.col("runs") > 0).then(ours).otherwise(pl.lit("not run")),
     )
-    source = outcome.study["published"]["source"]
+    assert outcome.study.published
+    source = outcome.study.published["source"]
     caption = f"From {source}. Ours are means ± standard deviations over seeds and folds."
     section.table("published", shown, caption)
 
 
 def _provenance(section: Section, outcome: Outcome) -> None:
-    fits = list(map(read_record, filter(is_finished, outcome.study["fitted"])))
-    splits = [read_record(folder) for folder in {fit["settings"]["split"] for fit in fits}]
+    records = map(read_record, filter(is_finished, outcome.study.fitted))
+    fits = [fit for fit in records if isinstance(fit, RepresentationRecord | ModelRecord)]
+    folders = filter(is_finished, {fit.settings.split for fit in fits})
+    splits = list(map(SplitRecord.read, folders))
     first, last = (
         datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d %H:%M")
-        for time in (min(fit["started"] for fit in fits), max(fit["finished"] for fit in fits))
+        for time in (min(fit.started for fit in fits), max(fit.finished for fit in fits))
     )
-    devices = sorted({fit["device"] for fit in fits if "device" in fit})
-    versions = {f"{n} {v}" for record in fits + splits for n, v in record["versions"].items()}
+    devices = sorted({fit.device for fit in fits if fit.device})
+    versions = {f"{n} {v}" for record in [*fits, *splits] for n, v in record.versions.items()}
     section.text(
-        f"Fitted from {first} to {last} UTC, with Python {fits[0]['python']}, "
+        f"Fitted from {first} to {last} UTC, with Python {fits[0].python}, "
         f"{', '.join(sorted(versions))}."
-        + f" Networks trained on: {', '.join(devices)}."
-        * bool(devices)
+        + (f" Networks trained on: {', '.join(devices)}." if devices else "")
     )
     settings = {
-        (
-            fit["about"].get("classifier", fit["about"]["representation"]),
-            fit["about"]["protocol"],
-        ): (
-            ", ".join(
-                f"{key} {value}" for key, value in fit["settings"]["method"]["params"].items()
-            )
+        (fit.about.classifier or fit.about.representation, fit.about.protocol): ", ".join(
+            f"{key} {value}" for key, value in fit.settings.method["params"].items()
         )
         for fit in fits
     }
     rows = [(*key, text) for key, text in sorted(settings.items())]
     table = pl.DataFrame(rows, ["method", "protocol", "settings"], orient="row")
     section.section("Settings", is_folded=True).table("settings", table, "Before any search.")
-    if inputs := sorted({item for split in splits for item in split["inputs"].items()}):
+    if inputs := sorted({item for split in splits for item in split.inputs.items()}):
         table = pl.DataFrame(inputs, ["file", "sha256"], orient="row")
         section.section("Source files", is_folded=True).table("sources", table, "")

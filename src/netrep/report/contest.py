@@ -1,14 +1,13 @@
 """The models of one dataset under one protocol, in the forms that the report needs."""
 
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
 from netrep.evaluation.comparison import ENTRANT, METHODS, main_tests, reported
-from netrep.evaluation.metrics import Result
+from netrep.evaluation.metrics import Result, Row
 from netrep.evaluation.study import Outcome
-from netrep.records import is_finished, read_record
+from netrep.store.records import AuditRecord, ModelRecord, SplitRecord, is_finished
 
 NAMES = {
     "macro_f1": "macro-F1",
@@ -23,7 +22,7 @@ NAMES = {
 class Contest:
     def __init__(self, outcome: Outcome, dataset: str, protocol: str) -> None:
         self.outcome, self.dataset, self.protocol = outcome, dataset, protocol
-        self.table, self.metric = reported(self.mine("metrics")), outcome.study["select_by"]
+        self.table, self.metric = reported(self.mine("metrics")), outcome.study.select_by
         self.metric_name = NAMES.get(self.metric, self.metric)
         models = set(self.table["model"])
         self.results = [result for result in outcome.results if result.row["model"] in models]
@@ -33,12 +32,12 @@ class Contest:
         self.test = self.main[0, "test_set"]
         self.tests = list(dict.fromkeys([self.test, *self.table["test_set"]]))
         self.winner = self.main.row(0, named=True)
-        self.split_folder = read_record(self.winner["model"])["settings"]["split"]
-        self.split = read_record(self.split_folder)
-        self.is_labelled = self.split["labelled"]
-        marks = ["synthetic"] * self.winner["synthetic"] + ["paper protocol"] * (
-            protocol == "paper"
-        )
+        self.split_folder = ModelRecord.read(self.winner["model"]).settings.split
+        self.split = SplitRecord.read(self.split_folder)
+        self.is_labelled = self.split.labelled
+        marks = ["synthetic"] if self.winner["synthetic"] else []
+        if protocol == "paper":
+            marks.append("paper protocol")
         self.title = dataset + (f" ({', '.join(marks)})" if marks else "")
 
     @property
@@ -53,30 +52,32 @@ class Contest:
     def of_winner(self, table: str) -> pl.DataFrame:
         return self.mine(table).filter(**{key: self.winner[key] for key in (*ENTRANT, "fold")})
 
-    def result(self, row: dict[str, Any]) -> Result:
+    def result(self, row: Row) -> Result:
         key = row["model"], row["test_set"]
         return next(r for r in self.results if (r.row["model"], r.row["test_set"]) == key)
 
     @cached_property
-    def audit(self) -> dict[str, Any] | None:
-        audits = map(read_record, filter(is_finished, self.outcome.study["audits"]))
-        return next((a for a in audits if a["settings"]["split"] == self.split_folder), None)
+    def audit(self) -> AuditRecord | None:
+        audits = map(AuditRecord.read, filter(is_finished, self.outcome.study.audits))
+        return next((a for a in audits if a.settings.split == self.split_folder), None)
 
     @cached_property
-    def records(self) -> dict[tuple[str, str], dict[str, Any]]:
-        """Of each pair of methods, with the winner's seed and fold."""
+    def records(self) -> dict[tuple[str, str], ModelRecord]:
+        """Return the record of each pair of methods, with the winner's seed and fold."""
         alike = self.main.filter(seed=self.winner["seed"], fold=self.winner["fold"])
-        found = {(r, c): read_record(m) for r, c, m in alike.select(*METHODS, "model").iter_rows()}
+        found = {
+            (r, c): ModelRecord.read(m) for r, c, m in alike.select(*METHODS, "model").iter_rows()
+        }
         pairs = ((r, c) for r in self.names["representation"] for c in self.names["classifier"])
         return {pair: found[pair] for pair in pairs if pair in found}
 
 
-def name_of(row: dict[str, Any]) -> str:
-    mark = " (which uses addresses)" * row["uses_addresses"]
+def name_of(row: Row) -> str:
+    mark = " (which uses addresses)" if row["uses_addresses"] else ""
     return f"{row['representation']} with {row['classifier']}{mark}"
 
 
-def with_interval(row: dict[str, Any], metric: str, form: str = ".3f") -> str:
+def with_interval(row: Row, metric: str, form: str = ".3f") -> str:
     value, low, high = row[metric], row[f"{metric}_low"], row[f"{metric}_high"]
     if value is None:
         return "missing"

@@ -1,19 +1,31 @@
 """The report's part on one dataset."""
 
-from typing import Any
-
 import polars as pl
 
-from netrep.datasets.assign import METHODS as SPLITS
 from netrep.evaluation.comparison import ENTRANT, METHODS
-from netrep.records import read_record
+from netrep.evaluation.metrics import Row
 from netrep.report import learning, scores
 from netrep.report.contest import NAMES, Contest, name_of, with_interval
 from netrep.report.findings import budget, verdict
 from netrep.report.page import Section
+from netrep.splitting.assign import METHODS as SPLITS
+from netrep.store.records import (
+    CommitteeRecord,
+    FitRecord,
+    MatrixRecord,
+    ModelRecord,
+    RepresentationRecord,
+    SearchRecord,
+)
 
 SHOWN = 10
 MOST_RECALLS = 200
+RESAMPLED = {
+    "files": "in whole files",
+    "five minutes": "in blocks of five minutes",
+    "equal rows": "in groups of equal rows",
+    "rows": "row by row",
+}
 
 
 def describe(section: Section, contest: Contest) -> None:
@@ -32,42 +44,38 @@ def describe(section: Section, contest: Contest) -> None:
 
 def _audit(section: Section, contest: Contest) -> None:
     split, audit = contest.split, contest.audit
-    sizes = ", ".join(
-        f"{sum(counts.values()):,} {part}" for part, counts in split["counts"].items()
-    )
-    section.text(f"Split by {SPLITS[split['by']]}: {sizes}.")
+    sizes = ", ".join(f"{sum(counts.values()):,} {part}" for part, counts in split.counts.items())
+    section.text(f"Split by {SPLITS[split.by]}: {sizes}.")
     if audit is None:
         section.text("The audit did not finish.")
         return
-    section.items(audit["findings"] or ["The audit found nothing to warn of."])
+    section.items(audit.findings or ["The audit found nothing to warn of."])
     facts: dict[str, str] = {}
-    for name, counts in audit["sets"].items():
+    for name, counts in audit.sets.items():
         facts[f"Duplicate rows in {name}"] = f"{counts['duplicates']:,} of {counts['rows']:,}"
         facts[f"Rows in {name} that equal one of another class"] = f"{counts['conflicting']:,}"
-    for part, accuracy in audit["majority"]["accuracy"].items():
-        facts[f"Rows of {part} that training has too"] = f"{split['repeats'][part]:,}"
-        facts[f"Accuracy of always '{audit['majority']['class']}' on {part}"] = f"{accuracy:.1%}"
-    for test, attacks in audit["new_attacks"].items():
+    for part, accuracy in audit.majority_accuracy.items():
+        facts[f"Rows of {part} that training has too"] = f"{split.repeats[part]:,}"
+        facts[f"Accuracy of always '{audit.majority_class}' on {part}"] = f"{accuracy:.1%}"
+    for test, attacks in audit.new_attacks.items():
         facts[f"In {test}, but not in training"] = ", ".join(attacks) or "none"
-    for kind, found in audit["shortcuts"].items():
+    for kind, found in audit.shortcuts.items():
         facts["Best single feature" if kind == "single" else "Best pair of features"] = (
             f"{', '.join(found['features'])}: mean recall {found['score']:.1%}, "
             f"accuracy {found['accuracy']:.1%}"
         )
-    if payloads := audit.get("payloads"):
+    if payloads := audit.payloads:
         facts["Flows without payload"] = f"{payloads['empty']:.1%}"
         facts["Payloads that repeat another"] = f"{payloads['repeated']:.1%}"
-        blanked = " (blanked before training)" * (contest.protocol == "strict")
+        blanked = " (blanked before training)" if contest.protocol == "strict" else ""
         facts["Payloads with their own flow's address"] = f"{payloads['addressed']:.1%}{blanked}"
         facts["Payload bytes that track the time"] = str(
             sum(len(c["offsets"]) for c in payloads["clocks"])
         )
     details = section.section("The audit's figures", is_folded=True)
     details.table("audit", pl.DataFrame({"check": list(facts), "result": list(facts.values())}), "")
-    classes = list(dict.fromkeys(name for counts in split["counts"].values() for name in counts))
-    balance = {
-        f"{part} flows": [c.get(n, 0) for n in classes] for part, c in split["counts"].items()
-    }
+    classes = list(dict.fromkeys(name for counts in split.counts.values() for name in counts))
+    balance = {f"{part} flows": [c.get(n, 0) for n in classes] for part, c in split.counts.items()}
     details.table("balance", pl.DataFrame({"class": classes} | balance), "Flows of each class.")
 
 
@@ -95,8 +103,9 @@ def _ranking(section: Section, contest: Contest) -> None:
         "ranking",
         pl.DataFrame(rows, infer_schema_length=None),
         f"Ranked by the mean over seeds and folds on validation rows.{shown} In brackets, 95% "
-        f"intervals from resampling the test set by {contest.winner['resampled']}. A lead is real "
-        "if it survives those resamples and the seeds' spread, allowing for all comparisons.",
+        f"intervals. The test set is resampled {RESAMPLED[contest.winner['resampled']]}. A lead "
+        "is real if it survives those resamples and the seeds' spread, allowing for all "
+        "comparisons.",
     )
     grids = {
         "validation": scores.grid_of(contest.main, contest.names, "validation_score"),
@@ -153,7 +162,7 @@ def _errors(section: Section, contest: Contest) -> None:
 def _charts(section: Section, contest: Contest, test: str) -> None:
     table, names = contest.table.filter(test_set=test), contest.names
     results = [result for result in contest.results if result.row["test_set"] == test]
-    mean = "" if contest.split["task"] == "binary" else " Means of each class against the rest."
+    mean = "" if contest.split.task == "binary" else " Means of each class against the rest."
     kinds = [kind for kind in METHODS[::-1] if len(names[scores.OTHER[kind]]) > 1] or METHODS[1:]
     for kind in kinds:
         for which, title in enumerate(["ROC", "Precision-recall"]):
@@ -181,11 +190,9 @@ def _charts(section: Section, contest: Contest, test: str) -> None:
 
 
 def _learning(section: Section, contest: Contest) -> None:
-    folders = {
-        r: record["settings"]["representation"] for (r, _), record in contest.records.items()
-    }
-    fits = {name: read_record(folder) for name, folder in folders.items()}
-    rows = [(name, record["width"], record["fit_seconds"]) for name, record in fits.items()]
+    folders = {r: record.settings.representation for (r, _), record in contest.records.items()}
+    matrices = {name: MatrixRecord.read(folder) for name, folder in folders.items()}
+    rows = [(name, record.width, record.fit_seconds) for name, record in matrices.items()]
     table = pl.DataFrame(rows, ["representation", "width", "seconds to fit"], orient="row")
     section.table("representations", table, "")
     section.figure(
@@ -193,24 +200,25 @@ def _learning(section: Section, contest: Contest) -> None:
         learning.maps(folders, contest.split_folder),
         "Validation flows by the first two principal components of each representation's ranks.",
     )
-    joined = [read_record(member) for fit in fits.values() for member in fit.get("members", [])]
-    fits |= {record["about"]["representation"]: record for record in joined}
+    joined = [MatrixRecord.read(member) for fit in matrices.values() for member in fit.members]
+    fits: dict[str, FitRecord] = {**matrices, **{one.about.representation: one for one in joined}}
     fits |= {f"{c} on {r}": record for (r, c), record in contest.records.items()}
-    if histories := {name: fit["history"] for name, fit in fits.items() if "history" in fit}:
+    if histories := {name: fit.history for name, fit in fits.items() if fit.history}:
         section.figure("training", learning.training(histories), "Each keeps its best epoch.")
-    folders = {
-        n: fit["settings"]["search"] for n, fit in fits.items() if "search" in fit["settings"]
+    searches = {
+        name: SearchRecord.read(fit.settings.search)
+        for name, fit in fits.items()
+        if isinstance(fit, RepresentationRecord | ModelRecord) and fit.settings.search
     }
-    if searches := {name: read_record(folder) for name, folder in folders.items()}:
+    if searches:
         section.figure("searches", learning.searches(searches), "A dot marks where a trial ended.")
-    chosen = {name: ", ".join(fit["selected"]) for name, fit in fits.items() if "selected" in fit}
+    chosen = {name: ", ".join(fit.selected) for name, fit in fits.items() if fit.selected}
     for name, fit in fits.items():
-        if "members" in fit and "classifier" in fit["about"]:
-            chosen[name] = ", ".join(read_record(m)["about"]["classifier"] for m in fit["members"])
+        if isinstance(fit, CommitteeRecord):
+            chosen[name] = ", ".join(ModelRecord.read(one).about.classifier for one in fit.members)
     for name, search in searches.items():
         settings = [
-            f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}"
-            for k, v in search["best"].items()
+            f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in search.best.items()
         ]
         chosen[name] = ", ".join(settings) or "the default settings"
     if chosen:
@@ -222,7 +230,7 @@ def _all_models(section: Section, contest: Contest) -> None:
     summary = contest.mine("summary")
     metrics = ["validation_score", "accuracy", "macro_f1", "roc_auc", "average_precision"]
 
-    def spread(row: dict[str, Any], metric: str) -> str:
+    def spread(row: Row, metric: str) -> str:
         mean, sd = row[metric], row[f"{metric}_sd"]
         return "missing" if mean is None else f"{mean:.4f}" + ("" if sd is None else f" ± {sd:.4f}")
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 import polars as pl
 
 from netrep.evaluation.comparison import ENTRANT, METHODS
+from netrep.evaluation.metrics import Row
 from netrep.report.contest import Contest, name_of, with_interval
 
 
@@ -66,14 +66,14 @@ def _winner(contest: Contest) -> Iterator[str]:
         yield f"On '{contest.test}' {subject} has{shown} {with_interval(winner, contest.metric)}."
     elif winner["is_final"]:
         yield f"On '{contest.test}' {subject} has macro-F1 {with_interval(winner, 'macro_f1')}."
-    if contest.audit and contest.test in contest.audit["majority"]["accuracy"]:
+    if contest.audit and contest.test in contest.audit.majority_accuracy:
         yield (
             f"Its accuracy is {winner['accuracy']:.1%}, where always naming one class gives "
-            f"{contest.audit['majority']['accuracy'][contest.test]:.1%}."
+            f"{contest.audit.majority_accuracy[contest.test]:.1%}."
         )
 
 
-def verdict(lead: dict[str, Any]) -> str:
+def verdict(lead: Row) -> str:
     """Put a row of leads.csv into words."""
     if lead["low"] is None:
         return "cannot be judged"
@@ -126,8 +126,8 @@ def _alarms(contest: Contest) -> Iterator[str]:
 def _warnings(contest: Contest) -> Iterator[str]:
     if contest.audit is None:
         yield "The audit did not finish."
-    elif count := len(contest.audit["findings"]):
-        yield f"The audit has {count} warning{'s' * (count > 1)} about the data."
+    elif count := len(contest.audit.findings):
+        yield f"The audit has {count} {'warnings' if count > 1 else 'warning'} about the data."
 
 
 def _unlabelled(contest: Contest) -> Iterator[str]:
@@ -142,6 +142,6 @@ def _unlabelled(contest: Contest) -> Iterator[str]:
 
 def budget(contest: Contest) -> str:
     study = contest.outcome.study
-    if study.get("alarms_a_day") is not None:
-        return f"a budget of {study['alarms_a_day']:g} false alarms a day"
-    return f"an alarm budget of {100 * study['alarm_budget']:g}%"
+    if study.alarms_a_day is not None:
+        return f"a budget of {study.alarms_a_day:g} false alarms a day"
+    return f"an alarm budget of {100 * study.alarm_budget:g}%"

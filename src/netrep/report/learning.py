@@ -6,17 +6,20 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from netrep import parts
 from netrep.evaluation.truth import truth_of
 from netrep.report import style
-from netrep.sampling import sample
+from netrep.splitting.sampling import sample
+from netrep.store import parts
+from netrep.store.records import SearchRecord
 
 POINTS = 600
 MOST_CLASSES = 24
 
 
 def maps(representations: dict[str, str], split: str) -> Figure:
-    """The first two principal components of some validation rows, each column taken by rank."""
+    """Plot the first two principal components of some validation rows, with each column replaced by
+    its ranks.
+    """
     labels = truth_of("validation", split).labels["label"]
     largest = labels.value_counts().sort("count", "label", descending=True)["label"][:MOST_CLASSES]
     y = labels.replace_strict(largest, range(len(largest)), default=len(largest)).to_numpy()
@@ -49,7 +52,7 @@ def training(histories: dict[str, list[dict[str, float]]]) -> Figure:
     return figure
 
 
-def searches(records: dict[str, dict[str, Any]]) -> Figure:
+def searches(records: dict[str, SearchRecord]) -> Figure:
     looks: dict[str, dict[str, Any]] = {
         "other trials": {"color": "#999", "linewidth": 0.7},
         "default settings": style.line(1),
@@ -57,14 +60,14 @@ def searches(records: dict[str, dict[str, Any]]) -> Figure:
     }
     figure, axes = style.panels(list(records), list(looks), ("epoch", "validation loss"), 3)
     for ax, record in zip(axes, records.values(), strict=True):
-        roles = {"default": "default settings", record["winner"]: "winner"}
-        for trial in sorted(record["trials"], key=lambda trial: trial["name"] in roles):
+        roles = {"default": "default settings", record.winner: "winner"}
+        for trial in sorted(record.trials, key=lambda trial: trial["name"] in roles):
             losses = [epoch["validation_loss"] for epoch in trial["history"]]
             look = looks[roles.get(trial["name"], "other trials")]
             ax.plot(
                 range(1, len(losses) + 1), losses, marker=".", markevery=[-1] * bool(losses), **look
             )
-        firsts = [t["history"][0]["validation_loss"] for t in record["trials"] if t["history"]]
+        firsts = [t["history"][0]["validation_loss"] for t in record.trials if t["history"]]
         ax.set_ylim(0, min(1.05 * max(firsts), 2 * np.median(firsts)) or 1)  # some run away
         _few_ticks(ax)
     style.add_legend(figure, [Line2D([], [], **look) for look in looks.values()], list(looks))

@@ -24,7 +24,9 @@ def plots(result: Result) -> bytes:
 
 @cache
 def _figure(has_curves: bool) -> Figure:
-    """Making axes takes longer than drawing on them, so all models use the same."""
+    """Return the figure that all models share, since making axes takes longer than drawing
+    on them.
+    """
     figure = Figure((12, 4))
     for which, (x, y) in enumerate(scores.AXES if has_curves else []):
         figure.add_axes((0.05 + 0.28 * which, 0.15, 0.22, 0.75), xlabel=x, ylabel=y)

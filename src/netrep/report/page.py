@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 from matplotlib.figure import Figure
 
+from netrep.io.spreadsheets import write_csv
 from netrep.report.style import as_svg
-from netrep.spreadsheets import write_csv
 
 LATEX = {
     "\\": r"\textbackslash{}",

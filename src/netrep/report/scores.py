@@ -18,7 +18,7 @@ AXES = [("false-positive rate", "recall"), ("recall", "precision")]
 
 
 def grid_of(table: pl.DataFrame, names: dict[str, list[str]], metric: str) -> np.ndarray:
-    """Means over seeds and folds, with a row for each classifier."""
+    """Return a metric's means over seeds and folds, with a row for each classifier."""
     values = np.full((len(names["classifier"]), len(names["representation"])), np.nan)
     means = table.group_by("classifier", "representation").agg(pl.col(metric).mean()).drop_nulls()
     for classifier, representation, mean in means.iter_rows():
@@ -73,7 +73,9 @@ def draw_confusion(ax: Any, counts: np.ndarray, names: list[str], numbers: bool 
 
 
 def curves(results: Sequence[Result], names: dict[str, list[str]], by: str, which: int) -> Figure:
-    """A panel for each of `by`, with a line for each of the other kind. `which`: ROC 0, PR 1."""
+    """Plot a panel for each representation or classifier, as `by` says, with a line for each of the
+    other kind. `which` is 0 for ROC curves and 1 for PR curves.
+    """
     series = names[OTHER[by]]
     figure, axes = style.panels(names[by], series, AXES[which], 3 if len(series) > 6 else 4)
     found: dict[tuple[str, str], list[np.ndarray]] = {}
@@ -96,7 +98,9 @@ def draw_curve(ax: Any, values: np.ndarray, which: int, series: int = 0) -> None
 
 
 def dots(grids: dict[str, np.ndarray], names: dict[str, list[str]], log: bool = False) -> Figure:
-    """A panel for each metric, a row for each classifier, and a mark for each representation."""
+    """Plot a panel for each metric, a row for each classifier, and a mark for
+    each representation.
+    """
     rows, series = names["classifier"], names["representation"]
     below = 0.6 + 0.2 * -(-len(series) // 4)
     left, height = style.room(rows), 0.3 * len(rows) + below + 0.35
@@ -128,7 +132,7 @@ def dots(grids: dict[str, np.ndarray], names: dict[str, list[str]], log: bool = 
 
 
 def critical_difference(ranks: pl.DataFrame) -> Figure:
-    """Methods that a bar joins do not differ significantly."""
+    """Plot the methods' mean ranks. Those that a bar joins do not differ significantly."""
     names, means = ranks["name"].to_list(), ranks["mean_rank"].to_numpy()
     gap, half = ranks[0, "critical_difference"], -(-len(names) // 2)
     reach = np.searchsorted(means, means + gap, "right") - 1
@@ -164,7 +168,7 @@ def critical_difference(ranks: pl.DataFrame) -> Figure:
 def _cells(
     ax: Any, shades: np.ndarray, labels: list[list[str]], columns: list[str], rows: list[str]
 ) -> None:
-    """From light to dark in one hue, so that it reads in grey too."""
+    """Draw a heat map from light to dark in one hue, so that it reads in grey too."""
     ax.pcolormesh(shades, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
     for (row, column), shade in np.ndenumerate(shades):
         if labels[row][column]:

@@ -46,14 +46,17 @@ def short(names: Sequence[str]) -> list[str]:
 
 
 def room(names: Sequence[str]) -> float:
-    """Inches for the longest of them."""
+    """Return the inches that the longest of these names needs."""
     return 0.3 + 0.078 * max(map(len, short(names)))
 
 
 def panels(
     titles: Sequence[str], legend: Sequence[str], labels: tuple[str, str], columns: int = 4
 ) -> tuple[Figure, list[Any]]:
-    """Small plots in rows, above room for a legend. Placed by sums, since measuring is slow."""
+    """Make small plots in rows, with room for a legend below.
+
+    Their places are calculated, since measuring text is slow.
+    """
     columns = min(columns, len(titles))
     rows = -(-len(titles) // columns)
     below = 0.8 + 0.2 * -(-len(legend) // _across(legend))

@@ -6,12 +6,14 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from netrep.digests import digests, places
 from netrep.errors import NetrepError
+from netrep.io.digests import digests, places
 
 
 class Addresses(TransformerMixin, BaseEstimator):
-    """The client, the server and the service, each by its number among training's; else -1."""
+    """Gives the client, the server and the service their numbers among those in training, or -1 if
+    they are new.
+    """
 
     reads_addresses = True
 

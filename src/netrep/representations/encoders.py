@@ -25,7 +25,9 @@ MOST_DEGREES = 100  # beyond, the polynomials' powers overflow
 
 
 def table_of(encoding: str, name: str, categories: list[str]) -> np.ndarray:
-    """The last row is for a category that is not among these."""
+    """Return a row of codes for each category, and a last row for any category that is not among
+    these.
+    """
     most = MOST_DEGREES if encoding == "polynomial" else MOST_CATEGORIES
     if encoding not in NARROW and len(categories) > most:
         raise NetrepError(

@@ -1,6 +1,6 @@
 """A flow table's own features, encoded and scaled (Naseer et al., 2020, section 3.3)."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -14,9 +14,10 @@ from sklearn.preprocessing import (
     TargetEncoder,
 )
 
-from netrep.digests import digests, places
-from netrep.entries import resolve
 from netrep.errors import NetrepError
+from netrep.io.digests import digests, places
+from netrep.methods.entries import resolve
+from netrep.store.settings import Params
 
 SCALERS = {
     "zscore": StandardScaler,
@@ -32,7 +33,9 @@ BLANK = "\0blank"
 
 
 class Handcrafted(TransformerMixin, BaseEstimator):
-    """By default, categories become the share of each class among their training rows.
+    """Encodes and scales a flow's features.
+
+    By default, a category becomes the share of each class among its training rows.
 
     So `fit_transform` differs from `transform`: it must not show a row its own label.
     'cross-fitted' achieves that. 'leave-one-out' is the paper's, and a tree can undo it.
@@ -75,8 +78,8 @@ class Handcrafted(TransformerMixin, BaseEstimator):
         encoded = self._encode(self._codes(flows)) if self.categories_ else None
         return self._scale(self._join(flows, encoded))
 
-    def summary(self) -> dict[str, Any]:
-        """For the record."""
+    def summary(self) -> Params:
+        """Return the optional fields of this fit's record."""
         widths = {n: t.shape[1] for n, t in zip(self.categories_, self.tables_, strict=True)}
         if self.encoding == "hashing" and widths:
             widths = {"hash": self.tables_[0].shape[1]}
@@ -134,7 +137,11 @@ class Handcrafted(TransformerMixin, BaseEstimator):
         return np.sum(blocks, 0) if self.encoding == "hashing" else np.hstack(blocks)
 
     def _codes(self, flows: pl.DataFrame) -> np.ndarray:
-        """A blank is a category of its own. One that training lacked is -1, a table's last row."""
+        """Number the categories.
+
+        A blank is one of them, and one that training lacked gets -1, which picks a table's last
+        row.
+        """
         return np.column_stack(
             [
                 places(flows[name].fill_null(BLANK), known)

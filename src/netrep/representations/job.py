@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from netrep import estimators, parts
-from netrep.estimators import Spec, as_matrix
+from netrep.methods import estimators
+from netrep.methods.estimators import as_matrix
+from netrep.store import parts
+from netrep.store.records import RepresentationRecord
+from netrep.store.settings import RepresentSettings
 
 
-def run(
-    out: Path, work: Path, split: str, method: Spec, seed: int, search: str | None = None
-) -> dict[str, Any]:
-    method = estimators.searched(method, search)
-    representation = estimators.build(method, seed)
+def job(out: Path, settings: RepresentSettings, work: Path) -> RepresentationRecord:
+    split, method = settings.split, estimators.searched(settings.method, settings.search)
+    representation = estimators.build(method, settings.seed)
 
     def examples(part: str) -> tuple[Any, np.ndarray]:
         return parts.flows(split, part, representation), parts.classes(split, part)
@@ -28,7 +29,7 @@ def run(
     training, y = examples("train")
     start = time.perf_counter()
     matrix = as_matrix(representation.fit_transform(training, y, **extra), len(y))
-    facts = {"fit_seconds": time.perf_counter() - start, "width": matrix.shape[1]}
+    fit_seconds = time.perf_counter() - start
     del training, extra
 
     estimators.save(representation, out)
@@ -36,4 +37,10 @@ def run(
     for part in parts.held_out(split):
         flows, y = examples(part)
         np.save(out / f"{part}.npy", as_matrix(representation.transform(flows), len(y)))
-    return facts | {"params": method["params"]} | getattr(representation, "summary", dict)()
+    return RepresentationRecord(
+        settings=settings,
+        params=method["params"],
+        fit_seconds=fit_seconds,
+        width=matrix.shape[1],
+        **estimators.summary(representation),
+    )

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 from sklearn.base import TransformerMixin
 
 from netrep.errors import NetrepError
+from netrep.io.batches import batches
 from netrep.networks.base import PAYLOAD, Shape
 from netrep.progress import log
 from netrep.representations.handcrafted import Handcrafted
+from netrep.store.settings import Params
 from netrep.training.batches import Payloads, Rows, Tiled
 from netrep.training.estimator import NetworkEstimator
 from netrep.training.trainer import predict
@@ -39,7 +40,7 @@ class Learned(TransformerMixin, NetworkEstimator):
     def transform(self, flows: Flows) -> np.ndarray:
         return self._encode(self._rows(flows))
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Params:
         return super().summary() | {"input": "features" if self.features_ else "payload"}
 
     def _fit_rows(self, flows: Flows, y: np.ndarray) -> Rows:
@@ -74,6 +75,5 @@ def _features(flows: Flows) -> pl.DataFrame:
 
 
 def _payloads(flows: Flows) -> Iterator[bytes]:
-    column = flows.lazy().select("payload")
-    for start in range(0, column.select(pl.len()).collect().item(), BATCH):
-        yield from column.slice(start, BATCH).collect().to_series().fill_null(b"").to_list()
+    for _, batch in batches(flows.lazy().select("payload"), BATCH):
+        yield from batch.collect().to_series().fill_null(b"").to_list()

@@ -10,7 +10,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from netrep.errors import NetrepError
-from netrep.sampling import deal_folds, sample
+from netrep.splitting.sampling import deal_folds, sample
+from netrep.store.settings import Params
 
 BITS = 20  # n-grams are hashed to so many
 FEWEST_PAYLOADS, MOST_NGRAMS = 4, 200_000  # of those that are kept
@@ -18,8 +19,9 @@ FOLDS, CHUNK = 5, 4096
 
 
 class ByteNgrams(TransformerMixin, BaseEstimator):
-    """A linear SVM's score for each class, the first `components` singular directions, and the
-    share of the payload's n-grams that are rare. All are fitted on at most `rows` payloads.
+    """Represents a payload by its n-grams: a linear SVM's score for each class, the first
+    `components` singular directions, and the share of its n-grams that are rare. All are fitted on
+    at most `rows` payloads.
 
     `fit_transform` takes each row's class scores from an SVM that has not seen the row's group.
     """
@@ -78,7 +80,7 @@ class ByteNgrams(TransformerMixin, BaseEstimator):
     def transform(self, flows: pl.DataFrame) -> np.ndarray:
         return self._apply(flows["payload"], self.weights_)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Params:
         classes = self.weights_.shape[1] - self.components
         names = {"ngram_score": classes, "ngram_component": self.components}
         columns = [f"{name}#{at}" for name, count in names.items() for at in range(count)]
@@ -98,7 +100,9 @@ class ByteNgrams(TransformerMixin, BaseEstimator):
         return _ngrams(data, offsets, self.longest, columns)
 
     def _vectors(self, payloads: pl.Series) -> tuple[sparse.csr_array, np.ndarray]:
-        """Of unit length, with a 1 at the end for the SVM's bias. Also the shares not kept."""
+        """Return a vector of unit length for each payload, with a 1 at the end for the SVM's bias,
+        and the share of its n-grams that was not kept.
+        """
         columns = np.full(1 << BITS, -1, np.int32)
         columns[self.kept_] = np.arange(len(self.kept_))
         indices, ends, rare = self._found(payloads, columns)
@@ -111,7 +115,10 @@ class ByteNgrams(TransformerMixin, BaseEstimator):
 
 
 def _svm(vectors: sparse.csr_array, y: np.ndarray, classes: int, seed: int) -> np.ndarray:
-    """A column of weights for each class; one for two classes, and none for one."""
+    """Fit a linear SVM, and return a column of weights for each class.
+
+    Two classes need only one column, and one class none.
+    """
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
@@ -129,7 +136,7 @@ def _svm(vectors: sparse.csr_array, y: np.ndarray, classes: int, seed: int) -> n
 def _ngrams(
     data: np.ndarray, offsets: np.ndarray, longest: int, columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The columns of each payload's distinct n-grams, where each payload's end among them, and
+    """Return the columns of all payloads' distinct n-grams, where each payload's columns end, and
     the share of its n-grams that have no column.
     """
     # Each bucket's column, and the last payload that had it, side by side in memory.

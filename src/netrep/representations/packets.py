@@ -1,16 +1,20 @@
 """A flow's first packets as a sequence. It reads no payload, so encryption does not matter."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from netrep.errors import NetrepError
+from netrep.store.settings import Params
 
 
 class PacketSequence(TransformerMixin, BaseEstimator):
-    """Logarithms, of about 1: of each size, negative from the destination; and of each gap."""
+    """Represents a flow by the logarithms of its first packets' sizes and gaps, scaled to about 1.
+
+    The sizes of packets from the destination are negative.
+    """
 
     reads_payload = False
 
@@ -28,6 +32,6 @@ class PacketSequence(TransformerMixin, BaseEstimator):
         gaps = flows["packet_gaps"].to_numpy()[:, 1 : self.length_]
         return np.hstack([np.sign(sizes) * np.log1p(abs(sizes) / 40), np.log1p(gaps * 1e5) / 5])
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Params:
         places = range(1, self.length_ + 1)
         return {"columns": [f"size#{at}" for at in places] + [f"gap#{at}" for at in places[1:]]}

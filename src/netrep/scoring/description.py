@@ -1,11 +1,12 @@
 """What an export says of its model in model.json. It is checked whenever it is read."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, model_validator
 
-from netrep.published import READERS
-from netrep.settings import Flows
+from netrep.config.base import Flows
+from netrep.datasets.formats import READERS
+from netrep.store.settings import About
 
 FORMAT = 2
 
@@ -50,7 +51,7 @@ class Profile(BaseModel):
 class Description(BaseModel):
     format: int
     netrep: str | None = None  # the version that trained the model
-    about: dict[str, Any]
+    about: About
     last: str
     steps: dict[str, Step]  # each comes after its inputs
     versions: dict[str, str]
@@ -78,7 +79,7 @@ class Description(BaseModel):
             self.last in self.steps
             and self.classes
             and (has_both or self.threshold is None)
-            and {"dataset", "protocol"} <= set(self.about)
+            and self.about.protocol
             and self.reader.format in (*READERS, "capture", "demo")
             and numbers.issuperset(profile.ranges)
             and texts.issuperset(profile.values)

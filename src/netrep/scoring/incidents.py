@@ -7,14 +7,17 @@ PAIR = "first_host", "second_host"
 
 
 def of_alarms(alarms: pl.DataFrame) -> pl.DataFrame:
-    """Each alarm as an incident of its own."""
+    """Return each alarm as an incident of its own."""
     return alarms.select(
         "start", "end", "src_ip", "dst_ip", pl.lit(1, pl.Int64).alias("alarms"), "score", "reason"
     )
 
 
 def merged(incidents: pl.DataFrame) -> pl.DataFrame:
-    """Highest score first. Each keeps its first alarm's direction, and its highest one's reason."""
+    """Merge incidents, and sort them by highest score.
+
+    Each keeps its first alarm's direction, and its highest alarm's reason.
+    """
     hosts = {
         PAIR[0]: pl.min_horizontal("src_ip", "dst_ip"),
         PAIR[1]: pl.max_horizontal("src_ip", "dst_ip"),

@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from netrep import entries
+from netrep.methods import entries
 from netrep.scoring import checks, migrations
 from netrep.scoring.admitted import ADMITTED, SEARCH_TREES
 from netrep.scoring.checks import require

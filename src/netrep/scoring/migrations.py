@@ -6,7 +6,7 @@ also grouped the layers of netrep's networks in another way, though in the same 
 
 from typing import Any
 
-from netrep.digests import are_words, digests
+from netrep.io.digests import are_words, digests
 
 CATEGORIES = {
     "netrep.representations.handcrafted.Handcrafted": "categories_",

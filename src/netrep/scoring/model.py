@@ -12,13 +12,12 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from netrep import estimators
-from netrep.datasets.blanking import blank_addresses
 from netrep.datasets.columns import select_features
-from netrep.datasets.endpoints import conversations
-from netrep.delimited import plain_names
 from netrep.errors import NetrepError, some
 from netrep.evaluation.quality import alarm_threshold, attack_score, share_of
+from netrep.io.names import plain_categories, plain_names
+from netrep.io.sources import Paths, named_files
+from netrep.methods import estimators
 from netrep.progress import log
 from netrep.scoring import loading, packing
 from netrep.scoring.checks import DamagedError, require
@@ -27,11 +26,14 @@ from netrep.scoring.reading import IDENTIFIERS, Reader
 from netrep.scoring.reasons import unusual
 from netrep.scoring.screening import Screen
 from netrep.scoring.trust import StepCode, Trust
-from netrep.sources import Paths, named_files
+from netrep.splitting.blanking import blank_addresses
+from netrep.splitting.endpoints import conversations
 
 
 class Model:
-    """`path` is a model's folder, or an export. `trust` names the files and packages of your own
+    """Scores new traffic.
+
+    `path` is a model's folder, or an export. `trust` names the files and packages of your own
     methods in it. A budget, as a share or in alarms a day, replaces the study's.
     """
 
@@ -95,7 +97,7 @@ class Model:
         screen.refuse_unusable_files()
 
     def predict(self, flows: pl.DataFrame) -> pl.DataFrame:
-        """Of a table in memory, such as `netrep.flows` gives.
+        """Score a table in memory, such as `netrep.flows` gives.
 
         `score` is how much a flow looks like an attack; where no class is normal, it is the
         predicted class's.
@@ -103,8 +105,7 @@ class Model:
         if self.description.reader.format not in ("capture", "demo"):  # as its reader would
             flows = flows.rename(dict(zip(flows.columns, plain_names(flows.columns), strict=True)))
             text = cs.string(include_categorical=True) | cs.enum() | cs.boolean()
-            tidy = text.cast(pl.String).str.strip_chars().str.to_lowercase()
-            flows = flows.with_columns(tidy.replace("", None))
+            flows = flows.with_columns(plain_categories(text.cast(pl.String)).replace("", None))
         for column in flows.select(cs.list() & cs.starts_with("packet_")):  # as pandas has them
             flows = flows.with_columns(column.list.to_array(len(column[0])))
         scores = self._predict(flows, screen := Screen(self.description))
@@ -151,7 +152,7 @@ class Model:
         if lacking := [name for name in kinds if name not in given]:
             raise NetrepError(
                 f"{where} lacks {some(lacking, 5)}, which this model learned from in "
-                f"'{self.description.about['dataset']}': give it a table with the same columns."
+                f"'{self.description.about.dataset}': give it a table with the same columns."
             )
         simple = {"Float32": pl.Float32, "String": pl.String}
         schema = pl.Schema({name: simple.get(kind, given[name]) for name, kind in kinds.items()})
@@ -160,7 +161,7 @@ class Model:
     def _seen_by(self, representation: Any, features: pl.DataFrame, flows: pl.DataFrame) -> Any:
         if getattr(representation, "reads_addresses", False):
             return conversations(flows)
-        is_blanked = self.description.about["protocol"] == "strict"
+        is_blanked = self.description.about.protocol == "strict"
         reads_payload = getattr(representation, "reads_payload", True)
         if is_blanked and reads_payload and features.schema.get("payload") == pl.Binary:
             return features.with_columns(blank_addresses(flows))

@@ -9,13 +9,13 @@ from pathlib import Path
 import polars as pl
 
 from netrep.errors import NetrepError, some
-from netrep.files import atomic
-from netrep.overwriting import check_replaceable
+from netrep.io.overwriting import check_replaceable
+from netrep.io.spreadsheets import write_csv
 from netrep.scoring import incidents
 from netrep.scoring.model import Model
 from netrep.scoring.reading import IDENTIFIERS, Reader
 from netrep.scoring.screening import Screen
-from netrep.spreadsheets import write_csv
+from netrep.store.files import atomic
 
 SUFFIXES = (".csv", ".parquet", ".jsonl")
 SHOWN = 10
@@ -45,7 +45,7 @@ class Summary:
             share = reader.skipped.total() / reader.packets
             yield (
                 f"Not examined: {share:.1%} of {reader.packets:,} packets"
-                + f" ({skipped})" * bool(share)
+                + (f" ({skipped})" if share else "")
             )
         elif skipped:
             yield f"Lines that are no rows: {skipped}"
@@ -94,7 +94,10 @@ def write_scores(model: Model, reader: Reader, path: Path) -> Summary:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
-    """Every piece gets the first one's columns."""
+    """Yield a function that appends a piece to the output file.
+
+    Every piece gets the first one's columns.
+    """
     suffix, schema = path.suffix.lower(), pl.Schema()
 
     def alike(table: pl.DataFrame) -> pl.DataFrame:
@@ -104,7 +107,7 @@ def writing(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
 
     with atomic(path) as draft:
         if suffix == ".parquet":
-            from netrep.parquet import Writer
+            from netrep.io.parquet import Writer
 
             with Writer(draft) as writer:
                 yield lambda table: writer.add(alike(table))

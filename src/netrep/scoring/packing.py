@@ -10,20 +10,31 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from pydantic import ValidationError
 
-from netrep.entries import is_file
 from netrep.errors import NetrepError, some
-from netrep.evaluation.quality import alarm_threshold, attack_score, budget_of
-from netrep.files import atomic, read_json
-from netrep.layout import RESULTS, STUDIES
-from netrep.records import ESTIMATOR, UNCLAIMED, is_finished, read_record
-from netrep.scoring.description import FORMAT, Description
+from netrep.evaluation.quality import normal_scores, threshold_of
+from netrep.methods.entries import entries_of, is_file
+from netrep.scoring.description import FORMAT, Description, Step
 from netrep.scoring.migrations import upgraded_profile
+from netrep.store.files import atomic, read_json
+from netrep.store.layout import RESULTS, STUDIES
+from netrep.store.plans import stored_plans
+from netrep.store.records import (
+    ESTIMATOR,
+    FitRecord,
+    JoinRecord,
+    ModelRecord,
+    RepresentationRecord,
+    SplitRecord,
+    is_finished,
+    read_record,
+)
+from netrep.store.settings import Judging
 
 LARGEST = 16 << 30  # bytes, unpacked
 FORMAT_OF_RECORD = {2: 1, 3: 2}  # the export's format that holds such a record's files as they are
@@ -44,7 +55,7 @@ def read(model: Path) -> Packed:
         if model.is_symlink() and not model.exists():
             hint = "what it links to is gone, so run its study again"
         raise NetrepError(f"{model} is neither a model's folder nor an export: {hint}.")
-    if "scores" not in read_record(model):
+    if not isinstance(read_record(model), ModelRecord):
         raise NetrepError(f"{model} is no model: take a study's best/<dataset>, or its `model`.")
     try:
         return _Folder(model).gather()
@@ -92,37 +103,39 @@ class _Folder:
     """Gathers a model from its folder, and from the folders that its record names."""
 
     def __init__(self, model: Path) -> None:
-        self.given, self.name = model, f"{RESULTS}/models/{model.resolve().name}"
-        self.record = read_record(model)
+        self.given, self.record = model, ModelRecord.read(model)
         # `results`, or any folder in it, may be a link to another disk. So it is looked for above
         # the path as it was given, and above the place where the model really is.
         above = [*model.absolute().parents, *model.resolve().parents]
-        split = Path(self.record["settings"]["split"]).relative_to(RESULTS)
-        self.results = next((p for p in above if (p / split).exists()), model.resolve().parents[1])
+        split = Path(self.record.settings.split).relative_to(RESULTS)
+        named_so = (folder for folder in above if folder.name == RESULTS.name)
+        self.results = next((p for p in above if (p / split).exists()), next(named_so, RESULTS))
         self.files: dict[str, bytes] = {}
-        self.steps: dict[str, Any] = {}
+        self.steps: dict[str, Step] = {}
         self.versions: dict[str, str] = {}
 
     def gather(self) -> Packed:
-        folder = self._path(self.record["settings"]["split"])
-        split, profile = read_record(folder), read_json(folder / "profile.json")
-        dataset = split["settings"]["dataset"]
-        reader = {key: dataset[key] for key in ("format", "flows", "decimal")}
-        reader["text"] = dataset["text"] + dataset["drop"]
+        folder = self._path(self.record.settings.split)
+        split, profile = SplitRecord.read(folder), read_json(folder / "profile.json")
+        dataset = split.settings.dataset
+        reader = dataset.model_dump(include={"format", "flows", "decimal"}) | {
+            "text": dataset.text + dataset.drop,
+            "usual_decimals": split.summary.get("decimals", {}),
+        }
         schema = pl.read_parquet_schema((folder / "validation.parquet").read_bytes())
         fields = {
             "format": FORMAT,
-            "netrep": self.record.get("netrep"),
-            "about": self.record["about"],
+            "netrep": self.record.netrep,
+            "about": self.record.about,
             "last": self._add_step(self.given.resolve()),
             "steps": self.steps,
             "versions": self.versions,
-            "scores": self.record["scores"],
+            "scores": self.record.scores,
             "threshold": self._threshold(folder, split),
-            "reader": reader | {"usual_decimals": split["summary"].get("decimals", {})},
+            "reader": reader,
             "features": {name: str(dtype.base_type()) for name, dtype in schema.items()},
-            "profile": upgraded_profile(profile) if split["format"] == 2 else profile,
-            **{key: split[key] for key in ("classes", "normal", "normal_flows_a_day")},
+            "profile": upgraded_profile(profile) if split.format == 2 else profile,
+            **split.model_dump(include={"classes", "normal", "normal_flows_a_day"}),
         }
         return Packed(Description.model_validate(fields), self.files)
 
@@ -130,57 +143,43 @@ class _Folder:
         return self.results / Path(folder).relative_to(RESULTS)
 
     def _add_step(self, folder: Path) -> str:
-        record = read_record(folder)
-        self.versions.update(record["versions"])
-        if "scores" in record:
-            kind = "committee" if "members" in record else "classifier"
-            inputs = record.get("members", [record["settings"]["representation"]])
-        else:
-            kind, inputs = (
-                "join" if "members" in record else "representation",
-                record.get("members", []),
-            )
-        for parent, fit in record.get("parents_fits", {}).items():
-            if parent in inputs and read_record(self._path(parent))["fit"] != fit:
+        record = FitRecord.read(folder)
+        self.versions.update(record.versions)
+        inputs = record.members
+        if isinstance(record, ModelRecord) and not inputs:
+            inputs = [record.settings.representation]
+        for parent, fit in record.parents_fits.items():
+            if parent in inputs and read_record(self._path(parent)).fit != fit:
                 raise NetrepError(
                     f"{parent} was fitted again after {self.given}: run its study again."
                 )
-        step: dict[str, Any] = {
-            "kind": kind,
-            "inputs": [self._add_step(self._path(one)) for one in inputs],
-        }
-        step |= {"format": FORMAT_OF_RECORD[record["format"]], "own_code": _own_code(record)}
-        self.steps[folder.name] = step
-        if kind != "join":
+        step = {"kind": record.kind, "inputs": [self._add_step(self._path(one)) for one in inputs]}
+        known = {"format": FORMAT_OF_RECORD[record.format], "own_code": _own_code(record)}
+        self.steps[folder.name] = Step.model_validate(step | known)
+        if not isinstance(record, JoinRecord):
             self.files[f"{folder.name}.pickle"] = (folder / ESTIMATOR).read_bytes()
         return folder.name
 
-    def _threshold(self, folder: Path, split: dict[str, Any]) -> float | None:
-        normal = np.isin(split["classes"], split["normal"])
-        if normal.all() or not normal.any():
-            return None
+    def _threshold(self, folder: Path, split: SplitRecord) -> float | None:
         labels = pl.read_parquet(folder / "validation.labels.parquet", glob=False)
-        scores = np.load(self.given / "validation.npy")[labels["normal"].to_numpy()]
-        dangers = np.sort(attack_score(scores, normal, self.record["scores"]))
-        np.save(buffer := io.BytesIO(), dangers)
-        self.files["normal.npy"] = buffer.getvalue()
-        return alarm_threshold(dangers, budget_of(self._study(), split))
+        scores = np.load(self.given / "validation.npy")
+        normal = normal_scores(scores, self.record.scores, labels["normal"].to_numpy(), split)
+        if (threshold := threshold_of(normal, self._study(), split)) is not None:
+            np.save(buffer := io.BytesIO(), np.asarray(normal))
+            self.files["normal.npy"] = buffer.getvalue()
+        return threshold
 
-    def _study(self) -> dict[str, Any]:
+    def _study(self) -> Judging:
         """Return the study whose winner was named, or else the newest that has the model."""
-        named = self.given.absolute().parents[1].glob("plan-*.json")
-        paths = [*named] or self._path(STUDIES).glob("*/plan-*.json")
-        plans = map(read_json, sorted(paths, key=lambda path: -path.stat().st_mtime))
-        return next((plan for plan in plans if self.name in plan["fitted"]), UNCLAIMED)
+        named, name = self.given.absolute().parents[1], self.given.resolve().name
+        plans = stored_plans([named]) or stored_plans(list(self._path(STUDIES).glob("*/")))
+        having = [plan for plan in plans if any(fit.endswith(f"/{name}") for fit in plan.fitted)]
+        return having[-1] if having else Judging()
 
 
-def _own_code(record: dict[str, Any]) -> dict[str, dict[str, str]]:
+def _own_code(record: FitRecord) -> dict[str, dict[str, str]]:
     """Return the user's files behind a fit. A record of format 2 has their names, but no hashes."""
-    method = record["settings"].get("method", {"params": {}})
-    specs = [
-        spec for spec in (method, method["params"].get("classifier")) if isinstance(spec, dict)
-    ]
-    modules = (
-        spec.get(key, "").rpartition(":")[0] for spec in specs for key in ("entry", "network")
-    )
-    return {file: record.get("own_code", {}).get(file, {}) for file in modules if is_file(file)}
+    if not isinstance(record, RepresentationRecord | ModelRecord):
+        return {}
+    modules = (entry.rpartition(":")[0] for entry in entries_of(record.settings.method))
+    return {file: record.own_code.get(file, {}) for file in modules if is_file(file)}

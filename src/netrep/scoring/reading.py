@@ -8,12 +8,12 @@ from typing import Any
 
 import polars as pl
 
-from netrep.archives import on_disk
 from netrep.capture.magic import is_capture
-from netrep.datasets import reading
-from netrep.delimited import no_rows
+from netrep.datasets.reading import read_if_not_empty
 from netrep.errors import NetrepError, some
-from netrep.published import READERS
+from netrep.io.archives import on_disk
+from netrep.io.batches import batches
+from netrep.io.delimited import no_rows
 from netrep.scoring.description import Description
 
 BATCH = 1 << 16  # rows of a table; with fewer, each call's own cost would tell
@@ -27,7 +27,7 @@ class Reader:
         self.model, self.files, self.continuous = model, files, continuous
         self.packets, self.skipped, self.empty_files = 0, Counter[str](), 0
         self.takes_captures = model.reader.format in ("capture", "demo")
-        dataset = model.about["dataset"]
+        dataset = model.about.dataset
         for file in files:
             if not on_disk(Path(file)).stat().st_size or is_capture(file) == self.takes_captures:
                 continue
@@ -58,18 +58,18 @@ class Reader:
             self.empty_files += not summary["packets"]
 
     def _tables(self) -> Iterator[pl.DataFrame]:
-        reader = f"netrep.datasets.{READERS[self.model.reader.format]}:run"
+        format, options = self.model.reader.format, self._options()
         for file in self.files:
             # Through a file, because a reader starts again if a column turns out to be text.
             with tempfile.TemporaryDirectory() as scratch:
-                facts = reading.run(Path(scratch), reader, file, label=None, **self._options())
+                facts = read_if_not_empty(Path(scratch), format, file, None, **options)
                 self.skipped.update(facts["skipped"])
                 if not facts["rows"]:
                     self.empty_files += 1
                     continue
                 table = pl.scan_parquet(Path(scratch, "flows.parquet"), glob=False)
-                numbered = table.drop("row", strict=False).with_row_index("row", 1)
-                yield from numbered.collect_batches(chunk_size=BATCH)
+                for first, batch in batches(table.drop("row", strict=False), BATCH):
+                    yield batch.collect().with_row_index("row", first + 1)
         if self.empty_files == len(self.files):
             raise no_rows(Path(self.files[0]))
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from netrep.digests import are_words, places
+from netrep.io.digests import are_words, places
 from netrep.scoring.description import Profile
 
 SHOWN = 2
@@ -12,8 +12,8 @@ HINT = 1e-9  # puts what is merely more common in attacks after all that is unus
 
 
 def unusual(flows: pl.DataFrame, profile: Profile) -> list[str]:
-    """The features that lie furthest outside their usual range, or have a rare value; else those
-    whose value is most typical of attacks.
+    """Name, for each flow, the features that lie furthest outside their usual range or have a rare
+    value. Where none does, name those whose value is most typical of attacks.
     """
     ranges, values = profile.ranges, profile.values
     names = [*values, *ranges]

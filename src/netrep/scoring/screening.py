@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from netrep.digests import places
 from netrep.errors import NetrepError, some
+from netrep.io.digests import places
 from netrep.scoring.description import Column, Description
 
 SELDOM = 0.01  # a feature that training lacked less often than this is expected in every flow

@@ -8,10 +8,10 @@ from pathlib import Path
 from threading import RLock
 from types import ModuleType
 
-from netrep import entries
-from netrep.entries import OWN, is_file
 from netrep.errors import NetrepError, some
-from netrep.own_code import ENTRY, Reach, reach
+from netrep.methods import entries
+from netrep.methods.entries import OWN, is_file
+from netrep.methods.own_code import ENTRY, Reach, reach
 from netrep.scoring.description import Step
 
 OUR_NETWORK = r"netrep\.networks\.\w+:\w+"

@@ -7,18 +7,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from netrep.evaluation.metrics import evaluate
-from netrep.files import read_json
-from netrep.fingerprint import code_of
-from netrep.layout import FOLDERS, STUDIES, WORK
-from netrep.records import RECORD, UNCLAIMED, read_record
+from netrep.methods.syntax import digest
+from netrep.planning.fingerprint import code_of
 from netrep.report.model import plots
-from netrep.syntax import digest
+from netrep.store.facts import History, Trial
+from netrep.store.files import read_json
+from netrep.store.layout import FOLDERS, STUDIES, WORK
+from netrep.store.plans import StudyPlan, stored_plans
+from netrep.store.records import SEARCH, FitRecord, ModelRecord, StartedSearch, finished_below
+from netrep.store.settings import Judging, Params
 
 OF_MODEL = "validation_score fit_seconds n_train represent_seconds alarm_threshold".split()
-Studies = dict[str, list[dict[str, Any]]]
+Studies = dict[str, list[StudyPlan]]
 
 
 @dataclass(frozen=True)
@@ -35,19 +37,18 @@ class Entry:
     started: float
     finished: float
     tags: dict[str, str]  # when they change, the run is brought up to date
-    params: dict[str, Any]
+    params: Params
     details: Callable[[], Details]  # made only for a run that needs them
-    history: list[dict[str, float]] = field(default_factory=list)
+    history: History = field(default_factory=list)
     parent: str | None = None
     status: str = "FINISHED"
 
 
 def studies_by_folder() -> Studies:
-    """The studies that use each fit and search, the most recently changed last."""
+    """Return the studies that use each fit and search, the most recently changed last."""
     found = defaultdict(list)
-    for path in sorted(STUDIES.glob("*/plan-*.json"), key=lambda path: path.stat().st_mtime):
-        study = read_json(path)
-        for folder in [*study["fitted"], *study["searches"]]:
+    for study in stored_plans(list(STUDIES.glob("*/"))):
+        for folder in [*study.fitted, *study.searches]:
             found[folder].append(study)
     return found
 
@@ -55,56 +56,57 @@ def studies_by_folder() -> Studies:
 def models(studies: Studies) -> Iterator[Entry]:
     winners = defaultdict(list)
     for link in sorted(STUDIES.glob("*/best/*")):
-        winners[f"{FOLDERS['classify']}/{link.resolve().name}"].append(link.parts[-3])
-    for folder, record in _records("classify"):
-        source = (studies[folder] or [UNCLAIMED])[-1]
+        winners[link.resolve()].append(link.parts[-3])
+    for path in finished_below(Path(FOLDERS["classify"])):
+        folder, record = str(path), ModelRecord.read(path)
+        judging: Judging = studies[folder][-1] if studies[folder] else Judging()
         tags = _tags(studies[folder])
         if studies[folder]:
-            tags |= {key: str(source[key]) for key in UNCLAIMED}
+            tags |= {key: str(getattr(judging, key)) for key in Judging.model_fields}
             tags["evaluation"] = digest(code_of("netrep.evaluation.metrics"))
-        tags["winner"] = " ".join(winners.get(folder, []))
-        if "selected" in record:
-            tags["selected"] = ", ".join(record["selected"])
-        if "members" in record:
-            tags["members"] = ", ".join(record["members"])
-        yield _fitted(folder, record, tags, partial(_of_model, folder, source))
+        tags["winner"] = " ".join(winners.get(path.resolve(), []))
+        if record.selected:
+            tags["selected"] = ", ".join(record.selected)
+        if record.members:
+            tags["members"] = ", ".join(record.members)
+        yield _fitted(folder, record, tags, partial(_of_model, folder, judging))
 
 
 def networks(studies: Studies) -> Iterator[Entry]:
-    for folder, record in _records("represent"):
-        if "history" in record:
-            best = min(losses["validation_loss"] for losses in record["history"])
-            metrics = {name: record[name] for name in ("fit_seconds", "parameters")}
-            metrics["best_validation_loss"] = best
-            yield _fitted(folder, record, _tags(studies[folder]), partial(Details, metrics))
+    for path in finished_below(Path(FOLDERS["represent"])):
+        if (record := FitRecord.read(path)).history:
+            metrics = {
+                "fit_seconds": record.fit_seconds,
+                "parameters": record.parameters or 0,
+                "best_validation_loss": min(epoch["validation_loss"] for epoch in record.history),
+            }
+            yield _fitted(str(path), record, _tags(studies[str(path)]), partial(Details, metrics))
 
 
 def searches(studies: Studies) -> Iterator[Entry]:
-    """From their work folders, so that trials show while the search goes on."""
-    for path in sorted(WORK.glob("search/*/search.json")):
-        folder, search = str(path.parent), read_json(path)
-        trials = {str(file): read_json(file) for file in sorted(path.parent.glob("[0-9]*.json"))}
+    """Read the searches from their work folders, so that trials show while a search goes on."""
+    for path in sorted(WORK.glob(f"search/*/{SEARCH}")):
+        folder, search = str(path.parent), StartedSearch.model_validate(read_json(path))
+        files = sorted(path.parent.glob("[0-9]*.json"))
+        trials: dict[str, Trial] = {str(file): read_json(file) for file in files}
         if not trials:
             continue
-        asked = max((study["searches"][folder] for study in studies[folder]), default=len(trials))
-        current = list(trials)[: len(search["settings"]["given"]) + asked]
+        asked = max((study.searches[folder] for study in studies[folder]), default=len(trials))
+        current = list(trials)[: len(search.settings.given) + asked]
         complete = [trials[file] for file in current if trials[file]["state"] == "complete"]
-        best: dict[str, Any] = min(complete, key=lambda trial: trial["score"], default={})
-        metrics = {"trials": len(current)} | (
-            {"best_validation_loss": best["score"]} if best else {}
-        )
+        best = min(complete, key=lambda trial: trial["score"] or 0, default=None)
+        tags = {"best": best["name"] if best else "", "trials": str(len(current))}
         yield Entry(
             folder,
             "",
-            _name(search["about"]),
+            search.about.title,
             min(trial["started"] for trial in trials.values()),
             max(trial["finished"] for trial in trials.values()),
-            _tags(studies[folder]) | {"best": best.get("name", ""), "trials": str(len(current))},
-            search["about"],
-            partial(Details, metrics),
+            _tags(studies[folder]) | tags,
+            search.about.model_dump(),
+            partial(Details, {"trials": len(current), **_loss(best)}),
         )
         for file, trial in trials.items():
-            score = {} if trial["score"] is None else {"best_validation_loss": trial["score"]}
             yield Entry(
                 file,
                 repr(trial["finished"]),
@@ -112,50 +114,50 @@ def searches(studies: Studies) -> Iterator[Entry]:
                 trial["started"],
                 trial["finished"],
                 _tags(studies[folder] if file in current else []) | {"state": trial["state"]},
-                search["about"] | search["settings"]["method"]["params"] | trial["params"],
-                partial(Details, score),
+                search.about.model_dump() | search.settings.method["params"] | trial["params"],
+                partial(Details, _loss(trial)),
                 trial["history"],
                 folder,
                 {"pruned": "KILLED", "failed": "FAILED"}.get(trial["state"], "FINISHED"),
             )
 
 
-def _records(stage: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    for path in sorted(Path(FOLDERS[stage]).glob(f"[!.]*/{RECORD}")):
-        yield str(path.parent), read_record(path.parent)
+def _loss(trial: Trial | None) -> dict[str, float]:
+    return {} if not trial or trial["score"] is None else {"best_validation_loss": trial["score"]}
 
 
 def _fitted(
-    folder: str, record: dict[str, Any], tags: dict[str, str], details: Callable[[], Details]
+    folder: str, record: FitRecord, tags: dict[str, str], details: Callable[[], Details]
 ) -> Entry:
-    params = {f"{k}_" if k in record["about"] else k: v for k, v in record["params"].items()}
+    about = record.about.model_dump()
+    # A method's setting may have the name of one of the study's, such as `classifier`.
+    params = {f"{key}_" if key in about else key: value for key, value in record.params.items()}
     return Entry(
         folder,
-        record["fit"],
-        _name(record["about"]),
-        record["started"],
-        record["finished"],
+        record.fit,
+        record.about.title,
+        record.started,
+        record.finished,
         tags,
-        params | record["about"],
+        params | about,
         details,
-        record.get("history", []),
+        record.history,
     )
 
 
-def _name(about: dict[str, Any]) -> str:
-    return " / ".join(filter(None, map(about.get, ("dataset", "representation", "classifier"))))
-
-
-def _tags(studies: list[dict[str, Any]]) -> dict[str, str]:
+def _tags(studies: list[StudyPlan]) -> dict[str, str]:
     return {
-        "studies": " ".join(sorted(study["name"] for study in studies)),
+        "studies": " ".join(sorted(study.name for study in studies)),
         "superseded": str(not studies).lower(),
     }
 
 
-def _of_model(folder: str, study: dict[str, Any]) -> Details:
-    """test+ becomes test_plus_accuracy and so on, which MLflow's filters take unquoted."""
-    metrics: dict[str, Any] = {}
+def _of_model(folder: str, study: Judging) -> Details:
+    """Return a model's metrics and plots.
+
+    The set test+ gives test_plus_accuracy and so on, which MLflow's filters take unquoted.
+    """
+    metrics: dict[str, float | None] = {}
     figures: dict[str, Callable[[], bytes]] = {}
     with suppress(FileNotFoundError):  # the user has deleted its split
         for result in evaluate(folder, study, intervals=False):

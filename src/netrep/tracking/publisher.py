@@ -18,10 +18,10 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from netrep.errors import NetrepError
-from netrep.files import atomic, read_json, remove_drafts, write_json
-from netrep.layout import ARTIFACTS, MLFLOW, RESULTS
 from netrep.progress import Progress, log
-from netrep.records import FORMAT
+from netrep.store.files import atomic, read_json, remove_drafts, write_json
+from netrep.store.layout import ARTIFACTS, MLFLOW, RESULTS
+from netrep.store.records import FORMAT
 from netrep.tracking import entries
 from netrep.tracking.entries import Entry
 
@@ -78,7 +78,11 @@ def ranking_page() -> str:
 
 
 def _embedded() -> str:
-    """A new store gets its name when it is whole: MLflow cannot finish one that was half made."""
+    """Return the embedded store's address.
+
+    A new store gets its name only when it is whole, since MLflow cannot finish one that was half
+    made.
+    """
     if not MLFLOW.is_file():
         remove_drafts(RESULTS, MLFLOW.name)
         with atomic(MLFLOW) as draft:
@@ -96,7 +100,7 @@ def _embedded() -> str:
 
 
 def _project() -> str:
-    """Tells this folder's runs from those of others that share a server."""
+    """Return an id that tells this folder's runs from those of others that share a server."""
     if not (path := RESULTS / ".project.json").is_file():
         write_json(path, uuid4().hex)
     return read_json(path)
@@ -160,7 +164,11 @@ def _update(client: MlflowClient, run: Run, entry: Entry) -> None:
 
 @contextmanager
 def _apart(entry: Entry, what: str) -> Iterator[None]:
-    """A server may keep artifacts where this machine cannot write. The metrics still go there."""
+    """Turn a failure to store an artifact into a warning.
+
+    A server may keep artifacts where this machine cannot write, and the metrics should still reach
+    it.
+    """
     try:
         yield
     except (PermissionError, ImportError, NetrepError) as error:

@@ -27,7 +27,7 @@ class _Pyfunc:
         self.model = model
 
     def predict(self, given: Any, params: Any = None) -> pd.DataFrame:
-        """Of a flow table, or of the names of captures or tables."""
+        """Score a flow table, or the captures or tables whose names are given."""
         if isinstance(given, pd.DataFrame):
             given = pl.from_pandas(given)
         is_table = isinstance(given, pl.DataFrame)

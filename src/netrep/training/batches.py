@@ -18,7 +18,10 @@ class Rows(Protocol):
 
 
 class Payloads:
-    """Stored end to end, at their own length; cut or padded to `size` a batch at a time."""
+    """Holds payloads end to end, each at its own length.
+
+    They are cut or padded to `size` a batch at a time.
+    """
 
     def __init__(self, payloads: Iterable[bytes], size: int) -> None:
         joined, lengths = bytearray(), []
@@ -43,7 +46,7 @@ class Payloads:
 
 
 class Tiled:
-    """A feature vector, repeated until it has `size` values."""
+    """Holds feature vectors, and repeats each until it has `size` values."""
 
     def __init__(self, matrix: np.ndarray, size: int) -> None:
         self.matrix = _resident(torch.from_numpy(np.require(matrix, np.float32, ["C", "W"])))
@@ -78,11 +81,14 @@ class Examples(NamedTuple):
 
 
 def _rows(view: Tensor, which: Tensor) -> Tensor:
-    """NumPy copies whole rows, where torch on a CPU goes byte by byte."""
+    """Pick rows.
+
+    On a CPU that goes through NumPy, which copies whole rows where torch goes byte by byte.
+    """
     return torch.from_numpy(view.numpy()[which.numpy()]) if view.is_cpu else view[which]
 
 
 def _resident(data: Tensor) -> Tensor:
-    """On the GPU, if that leaves room to train."""
+    """Move the data to the GPU, if that leaves room to train."""
     fits = torch.cuda.is_available() and 2 * data.nbytes < torch.cuda.mem_get_info()[0]
     return data.cuda() if fits else data

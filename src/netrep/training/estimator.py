@@ -9,22 +9,28 @@ import numpy as np
 import torch
 from sklearn.base import BaseEstimator
 
-from netrep.entries import resolve
 from netrep.errors import NetrepError, some
+from netrep.methods.entries import resolve
+from netrep.methods.recipe import Recipe
 from netrep.networks.base import Network, Shape
+from netrep.store.facts import History
+from netrep.store.settings import Params
 from netrep.training.batches import Chosen, Examples, Rows
-from netrep.training.trainer import History, Recipe, train
+from netrep.training.trainer import train
 
 RECIPE = {field.name for field in fields(Recipe)}
 NOT_ARCHITECTURE = RECIPE | {"initialiser", "scaling", "encoding", "max_rows"}
 
 
 class NetworkEstimator(BaseEstimator):
-    """`network` names a class. `settings` are the recipe's, and the rest go to that class."""
+    """Wraps a network as an estimator.
+
+    `network` names its class. Those of `settings` that are not the recipe's go to that class.
+    """
 
     shape_: tuple[int, ...]
 
-    def __init__(self, network: str, settings: dict[str, Any], random_state: int = 0) -> None:
+    def __init__(self, network: str, settings: Params, random_state: int = 0) -> None:
         self.network = network
         self.settings = settings
         self.random_state = random_state
@@ -32,13 +38,19 @@ class NetworkEstimator(BaseEstimator):
     def fit(
         self, X: Any, y: np.ndarray, validation: tuple[Any, np.ndarray], work: Path | None = None
     ) -> Self:
-        """`y` numbers the classes from 0. With a folder for `work`, training resumes."""
+        """Train the network.
+
+        `y` numbers the classes from 0. With a folder for `work`, a stopped training resumes.
+        """
         return self.learn(*self.prepare(X, y, validation), work and work / "epoch.checkpoint")
 
     def prepare(
         self, X: Any, y: np.ndarray, validation: tuple[Any, np.ndarray]
     ) -> tuple[Examples, Examples]:
-        """The data, on the device. A search calls this once, and `learn` for each trial."""
+        """Put the training and validation data on the device.
+
+        A search calls this once, and `learn` for each trial.
+        """
         self.classes_ = np.arange(y.max() + 1)
         training = Examples.of(self._fit_rows(X, y), y)
         known = np.flatnonzero(validation[1] >= 0)  # no loss is defined for the other classes
@@ -63,8 +75,8 @@ class NetworkEstimator(BaseEstimator):
         self.weights_ = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
         return self
 
-    def summary(self) -> dict[str, Any]:
-        """For the record."""
+    def summary(self) -> Params:
+        """Return the optional fields of this fit's record."""
         return {
             "parameters": self.parameters_,
             "history": self.history_,
@@ -73,7 +85,7 @@ class NetworkEstimator(BaseEstimator):
         }
 
     def _fit_rows(self, X: Any, y: np.ndarray) -> Rows:
-        """Also sets `shape_`."""
+        """Fit whatever turns `X` into the network's input, set `shape_`, and return that input."""
         raise NotImplementedError
 
     def _rows(self, X: Any) -> Rows:

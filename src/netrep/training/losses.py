@@ -15,7 +15,9 @@ DISTANCES: dict[str, Any] = {
 
 
 def log_probabilities(logits: Tensor) -> Tensor:
-    """A column a class, from one logit too."""
+    """Return a column of log-probabilities for each class, also where two classes share
+    one logit.
+    """
     if logits.shape[1] == 1:
         logits = functional.pad(logits, (1, 0))
     return logits.float().log_softmax(1)

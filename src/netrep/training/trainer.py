@@ -4,7 +4,6 @@ import logging
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,9 +16,11 @@ from torch import Tensor
 
 from netrep.compiled.swap import fast_twin
 from netrep.errors import NetrepError
-from netrep.files import atomic
+from netrep.methods.recipe import Recipe
 from netrep.networks.base import Network
 from netrep.progress import Progress, log
+from netrep.store.facts import History
+from netrep.store.files import atomic
 from netrep.training.batches import Examples, Rows, device
 from netrep.training.losses import DISTANCES, class_loss
 from netrep.training.replay import Replayed, Step
@@ -31,21 +32,6 @@ OPTIMIZERS: dict[str, Any] = {
     "rmsprop": partial(torch.optim.RMSprop, alpha=0.9, foreach=True),
 }
 BATCHES_A_STEP = 32  # Lightning's own step takes longer than a GPU's
-History = list[dict[str, float]]  # an entry an epoch
-
-
-@dataclass(frozen=True)
-class Recipe:
-    optimizer: str = "adam"
-    learning_rate: float = 0.001
-    loss: str = "cross-entropy"
-    focal_gamma: float = 2.0
-    balanced: bool = False  # every class weighs the same in the loss
-    batch_size: int = 256
-    epochs: int = 30
-    patience: int = 5
-    mixed_precision: bool = False  # on a GPU that has bfloat16
-    cuda_graphs: bool = False  # on a GPU, for a network that is replayable
 
 
 def train(
@@ -145,7 +131,7 @@ class _Module(lightning.LightningModule):
             log.info(f"resuming after epoch {len(self.history)}")
 
     def configure_optimizers(self) -> None:
-        """None for Lightning, whose wrapper a graph cannot record."""
+        """Give Lightning no optimizer, because a CUDA graph cannot record its wrapper."""
 
     def on_train_epoch_start(self) -> None:
         # Each epoch has a seed of its own, so a resumed run draws what an unbroken one would.
@@ -212,7 +198,10 @@ class _Module(lightning.LightningModule):
 
     @torch.no_grad()
     def _validate(self) -> float:
-        """Cross-entropy or squared error, whatever the training loss, so that trials compare."""
+        """Return the validation loss.
+
+        It is cross-entropy or squared error whatever the training loss is, so that trials compare.
+        """
         network, total = self.network.eval(), torch.zeros((), device=device())
         for which in _in_order(self.validation.rows):
             rows = self.validation.rows.take(which)

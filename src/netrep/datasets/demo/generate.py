@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from itertools import count, cycle
 from pathlib import Path
 from random import Random
-from typing import Any
 
 from netrep.datasets.demo.scenarios import ATTACKS, NORMAL, Scenario
 from netrep.progress import Progress
+from netrep.store.records import GenerateRecord
+from netrep.store.settings import GenerateSettings
 
 HOSTS = [f"10.20.1.{n}" for n in range(10, 50)]
 ATTACKERS = HOSTS[:6]  # they also do everything that the other hosts do
@@ -18,7 +19,12 @@ MEAN_GAP = 5.0  # seconds between normal flows
 ATTACK_SHARE = 0.2  # as in the sample of Naseer et al. (2020)
 
 
-def run(out: Path, size: int, seed: int) -> dict[str, Any]:
+def job(out: Path, settings: GenerateSettings) -> GenerateRecord:
+    return GenerateRecord(settings=settings, packets=run(out, settings.size, settings.seed))
+
+
+def run(out: Path, size: int, seed: int) -> int:
+    """Write demo.pcap and labels.csv, with about `size` flows. Return the number of packets."""
     """About `size` flows, as demo.pcap and labels.csv."""
     packets = 0
     with (out / "demo.pcap").open("wb") as capture, (out / "labels.csv").open("w") as labels:
@@ -29,11 +35,13 @@ def run(out: Path, size: int, seed: int) -> dict[str, Any]:
             header = struct.pack("<4I", START + seconds, microseconds, len(frame), len(frame))
             capture.write(header + frame)
             labels.write(f"{packets},{label}\n")
-    return {"packets": packets}
+    return packets
 
 
 def _frames(size: int, random: Random) -> Iterator[tuple[float, int, bytes, str]]:
-    """In order of time, holding only the conversations under way."""
+    """Yield the frames in order of time, while holding only the conversations that are
+    under way.
+    """
     waiting: list[tuple[float, int, bytes, str]] = []
     order, progress = count(), Progress()
     for done, (start, scenario, client, label) in enumerate(_schedule(size, random)):
@@ -46,7 +54,9 @@ def _frames(size: int, random: Random) -> Iterator[tuple[float, int, bytes, str]
 
 
 def _schedule(size: int, random: Random) -> Iterator[tuple[float, Scenario, str, str]]:
-    """Normal flows throughout, and the attacks in turn, each as an episode by one attacker."""
+    """Schedule normal flows throughout, and the attacks in turn, each as an episode by one
+    attacker.
+    """
     episode = min(max(size // 150, 3), 200)
     attacks = cycle(ATTACKS)
     time, left, label, attacker = 0.0, 0, "", ""

@@ -61,7 +61,7 @@ def web(random: Random, time: float, client: str, flood: bool = False) -> list[F
 
 
 def poll(random: Random, time: float, client: str, bot: bool = False) -> list[Frame]:
-    """A software updater, or a bot that fetches its orders."""
+    """Return the frames of a software updater, or of a bot that fetches its orders."""
     talk = Conversation(random, time, client, random.choice(OUTSIDE), 80).open()
     path = "/gate" if bot and random.random() < 0.6 else "/update"
     token = random.randbytes(random.randint(8, 24) if bot else random.randint(4, 12)).hex()
@@ -151,7 +151,7 @@ def modbus(random: Random, time: float, client: str, rogue: bool = False) -> lis
 
 
 def probe(random: Random, time: float, client: str, scan: bool = False) -> list[Frame]:
-    """A health check, or a port scan."""
+    """Return the frames of a health check, or of a port scan."""
     services = [(WEB, 80), (MAIL, 25), (FILES, 21), (FILES, 22), (PLC, 502)]
     server, port = random.choice(services)
     if random.random() < (0.8 if scan else 0.1):

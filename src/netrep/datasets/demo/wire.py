@@ -12,7 +12,10 @@ Frame = tuple[float, bytes]
 
 
 class Conversation:
-    """One flow. Transport checksums are left at zero, as a host with offloading captures them."""
+    """Builds the frames of one flow.
+
+    Transport checksums are left at zero, as a host with offloading captures them.
+    """
 
     def __init__(
         self, random: Random, time: float, client: str, server: str, port: int, tcp: bool = True

@@ -1,0 +1,1 @@
+"""Reads and writes files of any content: archives, delimited text and Parquet."""

@@ -1,0 +1,1 @@
+"""The catalog of methods, users' own methods, and how either becomes an estimator."""

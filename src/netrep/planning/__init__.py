@@ -1,0 +1,1 @@
+"""Turns studies into jobs, and names each job by a hash of all that determines it."""

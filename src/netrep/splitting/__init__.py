@@ -1,0 +1,1 @@
+"""Joins flow tables, chooses their features, and divides them into training and held-out parts."""

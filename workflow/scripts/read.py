@@ -1,0 +1,5 @@
+"""Read one table, by `netrep.datasets.reading`."""
+
+from netrep.running.scripts import run_job
+
+run_job(snakemake.params.job, snakemake.log[0], snakemake.threads)

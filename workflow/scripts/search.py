@@ -1,0 +1,5 @@
+"""Search one network's settings, by `netrep.training.search`."""
+
+from netrep.running.scripts import run_job
+
+run_job(snakemake.params.job, snakemake.log[0], snakemake.threads)

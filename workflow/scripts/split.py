@@ -1,0 +1,5 @@
+"""Split one dataset, by `netrep.splitting.job`."""
+
+from netrep.running.scripts import run_job
+
+run_job(snakemake.params.job, snakemake.log[0], snakemake.threads)
