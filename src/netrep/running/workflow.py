@@ -60,6 +60,9 @@ class Workflow:
         self._is_current, self._count_by_stage = cache(is_current), cache(self._stages)
         self.forks = Forks()
         os.environ[scripts.ADDRESS] = self.forks.address
+        uses_conda = "conda" in map(str, snakemake.deployment_settings.deployment_method)
+        if uses_conda:
+            _show_package_to_scripts()
         if snakemake.remote_exec:
             frozen = Frozen.model_validate(read_json(Path(os.environ[FROZEN])))
             self.jobs = {job.folder: job for job in frozen.jobs}
@@ -69,7 +72,7 @@ class Workflow:
         from netrep.config.schema import load_config
         from netrep.planning.plan import Plan
 
-        if "conda" in map(str, snakemake.deployment_settings.deployment_method):
+        if uses_conda:
             environment = (root / "envs" / "netrep.yaml").read_text()
             fingerprint.PINNED |= re.findall(r"([\w-]+)==(\S+)", environment)
         with one_line():
@@ -252,3 +255,13 @@ class Workflow:
             for lock in Path(".snakemake/locks").glob("*"):
                 remove(lock)
         fcntl.flock(self.running, fcntl.LOCK_SH)
+
+
+def _show_package_to_scripts() -> None:
+    """Let a conda environment's Python find netrep where it is installed as editable.
+
+    Snakemake adds only site-packages to a script's path.
+    """
+    if (parent := fingerprint.PACKAGE.parent).name != "site-packages":
+        paths = filter(None, [os.environ.get("PYTHONPATH"), str(parent)])
+        os.environ["PYTHONPATH"] = os.pathsep.join(paths)
