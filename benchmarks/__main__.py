@@ -11,7 +11,7 @@ from pathlib import Path
 from common import ROOT, Bench
 
 PARTS = """start forks flows tables classifiers training search methods study scaling report scoring
-    limits"""
+    limits rehearsal"""
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python benchmarks", description=__doc__)

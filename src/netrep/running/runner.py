@@ -96,7 +96,9 @@ def _note_origin(record: Record, job: Job, folder: Path) -> None:
     record.netrep, record.python = __version__, platform.python_version()
     record.about, record.lineage = job.about, job.lineage
     record.code, record.versions = job.code
-    record.peak_megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
+    used = resource.getrusage(resource.RUSAGE_SELF)
+    record.cpu_seconds = round(used.ru_utime + used.ru_stime, 2)
+    record.peak_megabytes = used.ru_maxrss // 1000
     record.outputs = sorted(path.name for path in folder.iterdir())
     record.inputs = dict(job.inputs)
     for name in job.parents:

@@ -39,6 +39,7 @@ class Record(Stored):
     about: About = About.model_construct()
     started: float = 0
     finished: float = 0
+    cpu_seconds: float = 0
     peak_megabytes: int = 0
     warnings: list[str] = []
     python: str = ""
