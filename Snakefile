@@ -4,7 +4,7 @@
 #
 #   flows/, labels/, tables/{source}-{hash}                 data.smk
 #   splits/, audits/{dataset}-{hash}                        splits.smk
-#   searches/{dataset}/{method}-{hash}                      representations.smk
+#   search_rounds/, searches/{dataset}/{method}-{hash}      representations.smk
 #   representations/{dataset}/{representation}-{hash}       representations.smk
 #   models/{dataset}/{representation}/{classifier}-{hash}   classifiers.smk
 #   studies/{study}/metrics.csv, report.html, best/         evaluation.smk

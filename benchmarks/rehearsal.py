@@ -1,23 +1,28 @@
 """The two largest published datasets at their real sizes, as synthetic files in their formats.
 
 No row repeats, and the classes can be learned. Each network trains for one epoch, with no search.
+The jobs run one at a time.
 """
 
+import json
 from base64 import b64encode
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import Bench, header, row, run_config
+from common import NETREP, Bench, header, measure, row
 
-from netrep.config.schema import load_config
+from netrep.config.schema import load_config, user_config
+from netrep.planning.plan import Plan
+from netrep.running.cluster import Cluster
+from netrep.running.partitions import ClusterSettings
 from netrep.running.status import size_of
-from netrep.store.layout import FOLDERS
-from netrep.store.records import finished_below, read_record
+from netrep.store.records import read_record
 
 ROWS = {"cse-cic-ids2018": 16_233_000, "iscx2012": 2_072_000}
 NETWORKS = {"cse-cic-ids2018": "dca", "iscx2012": "cnn"}
-QUICK = ["qda", "naive-bayes", "elm-mlp"]
+QUICK = ["qda", "elm-mlp", "elm-rbf"]
 BLOCK = 200_000
 
 
@@ -60,7 +65,8 @@ def write_iscx(path: Path, rows: int, day: int) -> None:
             fields = {
                 "appName": "HTTPWeb", "totalSourceBytes": size + 300 * is_attack,
                 "totalDestinationBytes": 9 * got, "totalSourcePackets": sent,
-                "totalDestinationPackets": got, "sourcePayloadAsBase64": b64encode(payload).decode(),
+                "totalDestinationPackets": got,
+                "sourcePayloadAsBase64": b64encode(payload).decode(),
                 "direction": "L2R", "protocolName": "tcp_ip", "source": f"10.0.0.{at % 199}",
                 "sourcePort": 1024 + at % 60_000, "destination": "192.0.2.1", "destinationPort": 80,
                 "startDateTime": time, "stopDateTime": time,
@@ -80,26 +86,33 @@ def main(bench: Bench) -> None:
             write(path, bench.size(ROWS[name] // len(files)), day)
         methods = {"representations": ["handcrafted", NETWORKS[name]], "classifiers": QUICK}
         studies[name] = {"datasets": name, "epochs": 1, "trials": 0, **methods}
-    whole = run_config(bench.folder, {"studies": studies})
-    tell(bench.folder)
-    row("The whole run, with the reports and MLflow", whole.cpu, whole.gb, "")
+    (bench.folder / "netrep.yaml").write_text(json.dumps({"studies": studies}))
+    whole = measure(*NETREP, "run", "--cores", 1, cwd=bench.folder)
+    with chdir(bench.folder):
+        tell()
+    row("The whole run, by the clock", whole.seconds, "", whole.gb, "", "")
 
 
-def tell(folder: Path) -> None:
-    """Print a row for each kind of job: the sum of their times and sizes, and the most memory."""
-    jobs = []
-    for stage, place in FOLDERS.items():
-        for path in finished_below(folder / place):
-            record = read_record(path)
-            about = record.about
-            source = about.dataset or Path(record.settings.file).parent.name
-            methods = (f"`{name}`" for name in (about.representation, about.classifier) if name)
-            name = " ".join([f"{source}: {stage}", *methods])
-            jobs.append(
-                (name, record.cpu_seconds, record.peak_megabytes / 1e3, size_of(path) / 1e9)
-            )
-    table = pl.DataFrame(jobs, ["job", "cpu", "peak", "disk"], orient="row")
-    header("Jobs", "CPU seconds", "Peak GB", "Disk, GB")
-    totals = pl.sum("cpu"), pl.max("peak"), pl.sum("disk")
-    for cells in table.group_by("job", maintain_order=True).agg(*totals).iter_rows():
+def tell() -> None:
+    """Print a row for each kind of job: the most that one used and would ask of Slurm, and the
+    disk of all together.
+    """
+    plan, jobs = Plan(load_config(user_config(None))), []
+    for name in plan.config.run:
+        plan.study(name)
+    cluster = Cluster(ClusterSettings(**plan.config.cluster.model_dump()), plan.jobs)
+    for job in plan.jobs.values():
+        record, (megabytes, minutes) = read_record(job.folder), cluster.first_request(job)
+        about = record.about
+        source = about.dataset or Path(record.settings.file).parent.name
+        methods = (f"`{name}`" for name in (about.representation, about.classifier) if name)
+        name = " ".join([f"{source}: {job.stage}", *methods])
+        memory = record.peak_megabytes / 1e3, megabytes / 1e3
+        jobs.append(
+            (name, record.cpu_seconds, 60 * minutes, *memory, size_of(Path(job.folder)) / 1e9)
+        )
+    columns = "Jobs", "CPU seconds", "Seconds asked", "Peak GB", "GB asked", "Disk, GB"
+    header(*columns)
+    kinds = pl.DataFrame(jobs, columns, orient="row").group_by("Jobs", maintain_order=True)
+    for cells in kinds.agg(pl.max(*columns[1:-1]), pl.sum(columns[-1])).iter_rows():
         row(*cells)

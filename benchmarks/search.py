@@ -1,71 +1,79 @@
 """A search of 32 trials for `cnn` on `iot-devices`, against training the same 32 to their end.
 
-Both sides stop early as usual, and load the data once. The search also scores the default settings,
-which the other side is spared. To tell a difference from noise, each side's winner is then trained
-again with three new seeds. On a CPU, times are CPU seconds on one thread.
+Both sides stop early as usual. The search also trains the default settings, and loads the data in
+each of its jobs; the other side is spared both. A trial has the same seed on both sides, so their
+winners' losses compare directly. Times are CPU seconds on one thread. The time on 8 slots is worked
+out from the jobs' recorded times: each job takes the first free slot once its inputs are there.
 """
 
 import time
 from contextlib import chdir
 from itertools import islice
 
-import numpy as np
 import torch
-from common import Bench, header, row
+from common import NETREP, Bench, header, measure, row
 
 from netrep.config.schema import load_config
-from netrep.methods import estimators
 from netrep.planning.job import Job
 from netrep.planning.plan import Plan
-from netrep.running import runner
-from netrep.store import parts
-from netrep.store.records import SearchRecord
-from netrep.training import search
+from netrep.store.files import write_json
+from netrep.store.layout import CONFIG
+from netrep.store.records import SearchRecord, read_record
+from netrep.store.settings import SearchSettings
+from netrep.training.draws import candidates, seed_of
+from netrep.training.rounds import Learner
 
-clock = time.perf_counter if torch.cuda.is_available() else time.process_time
+SLOTS = 8
 
 
 def main(bench: Bench) -> None:
     if not bench.real("iot-devices/*/*.pcap"):
         return
     torch.set_num_threads(1)
-    study = {"datasets": "iot-devices", "representations": "cnn", "classifiers": "qda"}
-    config = {"data_dir": str(bench.data), "studies": {"s": study | {"task": "multiclass"}}}
+    whole = "32 whole trainings, seconds", "Their best loss"
+    cost, quality = ("The search, seconds", "Share"), ("Its winner's loss", "The default's")
+    header("Search seed", *whole, *cost, *quality, f"On {SLOTS} slots", "Share")
     with chdir(bench.folder):
-        plan = Plan(load_config(config))
-        plan.study("s")
-        for job in plan.jobs.values():
-            if job.stage == "search":
-                return compare(job)
-            runner.run(job)
+        for seed in range(3):
+            jobs = searched(bench, seed)
+            tell(jobs, *whole_trainings(jobs[-1].settings))
 
 
-def compare(job: Job) -> None:
-    split, method, seed = job.settings.split, job.settings.method, job.settings.seed
-    estimator = estimators.build(method, 0)
-    training, validation = (
-        (parts.flows(split, part, estimator), parts.classes(split, part))
-        for part in ("train", "validation")
-    )
-    data = estimator.prepare(*training, validation)
+def searched(bench: Bench, seed: int) -> list[Job]:
+    """Run the search, and return its jobs. The last one names the winner."""
+    study = {"datasets": "iot-devices", "representations": "cnn", "classifiers": "qda"}
+    study |= {"task": "multiclass", "search_seed": seed}
+    config = {"data_dir": str(bench.data), "studies": {"s": study}}
+    write_json(CONFIG, config)
+    measure(*NETREP, "run", "--cores", 1, "--until", "search")
+    plan = Plan(load_config(config))
+    plan.study("s")
+    return [job for job in plan.jobs.values() if job.stage.startswith("search")]
 
-    def losses(params: dict, seed: int) -> list[float]:
-        estimator.set_params(settings=method["params"] | params, random_state=seed).learn(*data)
-        return [epoch["validation_loss"] for epoch in estimator.history_]
 
-    def again(params: dict) -> str:
-        best = [min(losses(params, seed)) for seed in range(3)]
-        return f"{np.mean(best):.3f} ± {np.std(best, ddof=1):.3f}"
+def whole_trainings(settings: SearchSettings) -> tuple[float, float]:
+    """Return their seconds, and the lowest validation loss of any."""
+    learner, given, losses = Learner(settings), len(settings.given), []
+    assert learner.data
+    start = time.process_time()
+    for number, (_, params) in islice(
+        enumerate(candidates(settings)), given, given + settings.trials
+    ):
+        history, _ = learner.learn(params, seed_of(settings.seed, number))
+        losses += (epoch["validation_loss"] for epoch in history)
+    return time.process_time() - start, min(losses)
 
-    header("", "Seconds", "Epochs", "Winner", "Its validation loss")
-    drawn = list(islice(search.draw(job.settings.space, seed), job.settings.trials))
-    start = clock()
-    runs = [losses(params, search.seed_of(seed, at)) for at, params in enumerate(drawn, 1)]
-    seconds, best = clock() - start, int(np.argmin(list(map(min, runs))))
-    row("Whole trainings", seconds, sum(map(len, runs)), f"trial {best + 1}", again(drawn[best]))
-    start = clock()
-    runner.run(job)
-    seconds, found = clock() - start, SearchRecord.read(job.folder)
-    epochs = sum(len(trial["history"]) for trial in found.trials)
-    row("The search", seconds, epochs, found.winner, again(found.best))
-    row("The default settings", "", "", "", again({}))
+
+def tell(jobs: list[Job], whole_seconds: float, best: float) -> None:
+    seconds = {job.folder: read_record(job.folder).cpu_seconds for job in jobs}
+    slots, ends = [0.0] * SLOTS, {}
+    for job in jobs:
+        slots.sort()
+        start = max([slots[0], *(ends.get(parent, 0) for parent in job.parents)])
+        slots[0] = ends[job.folder] = start + seconds[job.folder]
+    record, total = SearchRecord.read(jobs[-1].folder), sum(seconds.values())
+    losses = {trial["name"]: f"{trial['score']:.3f}" for trial in record.trials if trial["score"]}
+    cost = total, f"{total / whole_seconds:.0%}"
+    quality = losses[record.winner], losses["default"]
+    in_parallel = max(slots), f"{max(slots) / total:.0%}"
+    row(str(record.settings.seed), whole_seconds, f"{best:.3f}", *cost, *quality, *in_parallel)

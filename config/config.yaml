@@ -6,9 +6,12 @@ run: [grid] # the studies that run when none is named
 # For --profile slurm. What is left out, netrep asks Slurm for.
 cluster:
   account: # your default one
-  partition: # the default one
+  qos: # your default one
+  partition: # the default one; or several, as in [short, long]
   gpu_partition: # `partition` if it has GPUs, or else the first that has; without any, CPUs
-  gpus: true # false: networks train on CPUs
+  gpus: true # false: networks train on CPUs, also without a cluster
+  max_hours: 24 # of any one job; a network that needs longer goes on in further jobs
+  max_gigabytes: # of any one job; by default, what a node has
 
 studies:
   grid: &grid # 5 x 5 x 12 models: work for a large machine, and two datasets come by hand

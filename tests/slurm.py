@@ -29,12 +29,15 @@ SlurmdParameters=config_overrides
 JobAcctGatherType=jobacct_gather/linux
 JobAcctGatherFrequency=1
 JobAcctGatherParams=OverMemoryKill
-MinJobAge=3600
+MinJobAge={age}
+MessageTimeout=2
+KillWait=1
 ReturnToService=2
 GresTypes=gpu
 NodeName=node NodeAddr=127.0.0.1 CPUs=8 RealMemory=40000 {gres}
 PartitionName=cpu Nodes=node Default=YES MaxTime=2-00:00:00
 PartitionName=accelerated Nodes=node MaxTime=01:00:00
+PartitionName=secret Nodes=node Hidden=YES MaxTime=12:00:00
 """
 START = """
 hostname node
@@ -42,7 +45,7 @@ mount --bind etc /etc/slurm
 mount --bind hosts /etc/hosts
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo
-slurmctld -D &
+(while true; do [ -e stopped ] || slurmctld -D || true; sleep 1; done) &
 slurmd -D &
 touch ready
 wait
@@ -50,11 +53,13 @@ wait
 
 
 @contextmanager
-def cluster(folder: Path, gpus: bool):
+def cluster(folder: Path, gpus: bool, min_job_age=3600):
     """Yields the words to put before a command, so that it runs on the login node."""
     for name in "etc", "state", "spool":
         (folder / name).mkdir(parents=True)
-    (folder / "etc/slurm.conf").write_text(CONF.format(folder=folder, gres="Gres=gpu:2" * gpus))
+    (folder / "etc/slurm.conf").write_text(
+        CONF.format(folder=folder, age=min_job_age, gres="Gres=gpu:2" if gpus else "")
+    )
     # Any two character devices pass for GPUs.
     (folder / "etc/gres.conf").write_text(
         "Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n" * gpus

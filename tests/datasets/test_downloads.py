@@ -46,6 +46,8 @@ def server(monkeypatch):
             True,
             None,
         )
+        server.waits = []
+        monkeypatch.setattr(download, "sleep", server.waits.append)
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -64,6 +66,7 @@ def test_a_download_that_keeps_breaking_resumes_within_a_run_and_across_runs(her
     assert not Path("data/f").exists()
     assert fetch(server) == DATA
     assert server.asked == [None, *(f"bytes={n << 16}-" for n in range(1, 8))]
+    assert 0 == server.waits[0] < server.waits[1] < server.waits[2] < server.waits[3]
 
 
 def test_a_server_that_cannot_resume_starts_again(here, server):
@@ -88,6 +91,7 @@ def test_wrong_bytes_are_set_aside_but_a_file_placed_by_hand_is_never_refused(he
 def test_a_dead_link_says_where_to_put_the_file(here, server):
     with pytest.raises(NetrepError, match=r"HTTP 404.*save it as data/f"):
         fetch(server, "/gone")
+    assert len(server.asked) == 1
 
 
 def test_the_shipped_grid_lists_every_file_to_fetch_by_hand_before_any_job(here, server):

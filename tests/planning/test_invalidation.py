@@ -99,7 +99,7 @@ def test_a_setting_reaches_only_the_jobs_that_use_it(project, changes, expected)
         ("io/delimited.py", "save it as UTF-8 CSV", "save it again", set()),
         ("representations/encoders.py", "20_000", "30_000", set()),
         ("networks/cnn.py", "dropout / 2", "dropout / 3", CNN),
-        ("training/search.py", "REDRAWS = 1000", "REDRAWS = 999", CNN),
+        ("training/draws.py", "REDRAWS = 1000", "REDRAWS = 999", CNN),
         ("compiled/lanes.py", "STRETCH = 32", "STRETCH = 16", CNN),
         (
             "classifiers/elm.py",

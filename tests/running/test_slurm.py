@@ -1,6 +1,7 @@
 """Through `--profile slurm`, on a real Slurm."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -50,30 +51,45 @@ def test_a_study_with_a_search_gives_a_local_runs_metrics(tmp_path):
     for name in "Snakefile", "slurm":
         shutil.copy(ROOT / name, project, follow_symlinks=False)
     config = one_study(
-        table("t.csv"), representations=["cnn"], classifiers=["qda", "greedy"], trials=3, epochs=2
+        table("t.csv"), representations=["cnn"], classifiers=["qda", "greedy"], trials=8, epochs=3
     )
     config["methods"] = {"greedy": {"import": "greedy.py:Greedy"}}
-    config["cluster"] = {"gpu_partition": "accelerated"}
+    config["cluster"] = {"partition": ["secret", "cpu"], "max_hours": 2, "max_gigabytes": 9}
+    config["cluster"]["gpu_partition"] = "accelerated"
     local.mkdir()
     for folder in project, local:
         toy_table(folder / "t.csv")
         (folder / "greedy.py").write_text(GREEDY)
         (folder / "c.yaml").write_text(yaml.safe_dump(config))
-    threads = ["--set-threads", "search=2", "represent=2"]
+    threads = ["--set-threads", "represent=2"]
+    # This stand-in notes each call from within a job.
+    (tmp_path / "sinfo").write_text(
+        f'#!/bin/sh\necho "$SLURM_JOB_ID" >> {tmp_path}/asked\nexec {shutil.which("sinfo")} "$@"\n'
+    )
+    (tmp_path / "sinfo").chmod(0o755)
+    path = f"{tmp_path}:{os.environ['PATH']}"
 
     with cluster(tmp_path / "slurm", gpus=True) as login:
         command = [BIN / "snakemake", "--profile", "slurm", *QUICK, *threads]
-        result = on(login, project, *command, "--configfile", "c.yaml")
+        result = on(login, project, f"PATH={path}", *command, "--configfile", "c.yaml")
         assert result.returncode == 0, result.stderr
-        data, search, network, starved, fed = submitted(login)
+        data, *trials, network, starved, fed = every = submitted(login)
 
     assert data["Comment"].startswith("rule_data")  # reading, splitting and auditing, in one job
-    for job in search, network:
-        assert (job["Partition"], job["NumCPUs"]) == ("accelerated", "2")
+    assert (tmp_path / "asked").read_text().isspace()
+    assert re.search(r"Expect roughly [\d.]+ CPU hours, [\d.]+ GPU hours", result.stderr)
+    assert len(trials) == 2 + 3
+    assert trials[1]["StartTime"] < trials[0]["EndTime"]
+    for job in every:
+        assert job["TimeLimit"] <= "02:00:00"
+        assert int(job["MinMemoryNode"].replace("G", "000").removesuffix("M")) <= 9000
+    for job in *trials, network:
+        assert job["Partition"] == "accelerated"
+        assert job["NumCPUs"] == ("2" if job is network else "1")
         assert job["TresPerJob"] == "gres:gpu:1"
         assert job["TimeLimit"] <= "01:00:00"
     for job in data, starved, fed:
-        assert job["Partition"] == "cpu"
+        assert job["Partition"] in ("secret", "cpu")
         assert "gpu" not in job.get("TresPerJob", "") + job["TRES"]
     assert starved["JobState"] != fed["JobState"] == "COMPLETED"
     assert "exceeded memory limit" in (tmp_path / "slurm/slurmd.log").read_text() + "".join(
@@ -81,7 +97,7 @@ def test_a_study_with_a_search_gives_a_local_runs_metrics(tmp_path):
     )
     assert starved["TimeLimit"] < fed["TimeLimit"]
     assert read_record(next(project.glob("results/representations/own/cnn-*"))).threads == 2
-    assert (len(runs(project)), len(runs(project, "searches"))) == (2, 1 + 1 + 3)
+    assert (len(runs(project)), len(runs(project, "searches"))) == (2, 1 + 1 + 8)
 
     assert netrep(local, "run", "--cores", 2, *threads, "--configfile", "c.yaml").returncode == 0
     assert outcome(project) == outcome(local)

@@ -1,4 +1,4 @@
-"""Search one network's settings, by `netrep.training.search`."""
+"""Name the winner of a search, by `netrep.training.search`."""
 
 from netrep.running.scripts import run_job
 

@@ -171,6 +171,7 @@ class Study(Settings):
     epochs: PositiveInt = Recipe.epochs
     trials: int = Field(32, ge=0, le=9000)
     search_seed: Seed = 0
+    search_sample: PositiveInt | None = 200_000
     select_by: Literal[
         "macro_f1",
         "accuracy",
@@ -209,11 +210,22 @@ class Published(Settings):
     figures: list[Figure]
 
 
+def _with_commas(names: object) -> object:
+    """Write a list of partitions as Slurm takes it."""
+    return ",".join(map(str, names)) if isinstance(names, list) else names
+
+
+Partitions = Annotated[str | None, BeforeValidator(_with_commas)]
+
+
 class Cluster(Settings):
     account: str | None = None
-    partition: str | None = None
-    gpu_partition: str | None = None
+    qos: str | None = None
+    partition: Partitions = None
+    gpu_partition: Partitions = None
     gpus: bool = True
+    max_hours: float = Field(default=24, ge=1 / 60)
+    max_gigabytes: float | None = Field(default=None, ge=1)
 
 
 class Config(Settings):

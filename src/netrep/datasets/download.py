@@ -4,6 +4,7 @@ import gzip
 import shutil
 import zlib
 from pathlib import Path
+from time import sleep
 
 import requests
 from filelock import FileLock
@@ -15,7 +16,7 @@ from netrep.store.files import atomic
 from netrep.store.records import DownloadRecord
 from netrep.store.settings import DownloadSettings
 
-TRIES = 4
+WAITS = 0, 2, 10, 30  # seconds before each attempt, since a busy server needs time to recover
 
 
 def job(out: Path, settings: DownloadSettings) -> DownloadRecord:
@@ -45,11 +46,15 @@ def download(target: Path, url: str, checksum: str, gunzip: bool) -> None:
 
 
 def _fetch(url: str, partial: Path, target: Path) -> None:
-    for _ in range(TRIES):
+    for wait in WAITS:
+        sleep(wait)
         try:
             return _resume(url, partial)
         except requests.HTTPError as error:
-            reason = f"HTTP {getattr(error.response, 'status_code', '')}"
+            status = getattr(error.response, "status_code", 0)
+            reason = f"HTTP {status}"
+            if status in (401, 403, 404, 410):  # waiting would not help
+                break
         except requests.RequestException as error:
             reason = type(error).__name__
     raise NetrepError(

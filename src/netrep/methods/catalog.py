@@ -11,10 +11,10 @@ from netrep.methods.method import TRAINING, Method
 from netrep.store.settings import Params
 
 
-def _network(entry: str, summary: str, paper: Params, cost: int = 0, **params: Any) -> Method:
+def _network(entry: str, summary: str, paper: Params, **params: Any) -> Method:
     paper = paper | {"encoding": "leave-one-out"}
     entry = f"netrep.networks.{entry}"
-    return Method("network", entry, summary, TRAINING | params, paper, cost=cost)
+    return Method("network", entry, summary, TRAINING | params, paper)
 
 
 def _autoencoder(entry: str, summary: str, paper: Params, **params: Any) -> Method:
@@ -92,7 +92,6 @@ CATALOG = {
         "cnn:CNN",
         "Supervised convolutional network",
         {},
-        cost=1,
         learning_rate=0.01,
         initialiser="he-uniform",
         kernel=3,
@@ -105,7 +104,6 @@ CATALOG = {
         "lstm:LSTM",
         "Supervised recurrent network",
         {"optimizer": "adadelta", "learning_rate": 0.05},
-        cost=4,
         learning_rate=0.003,
         units=128,
         dense_activation="tanh",
@@ -115,7 +113,6 @@ CATALOG = {
         "conv_ae:ConvAE",
         "Convolutional autoencoder",
         {"optimizer": "adadelta", "learning_rate": 0.01},
-        cost=2,
         learning_rate=0.003,
         loss="squared",
         kernel=3,
@@ -125,7 +122,6 @@ CATALOG = {
         "denoise_ae:DenoiseAE",
         "Denoising autoencoder",
         {"optimizer": "adadelta", "learning_rate": 0.001},
-        cost=3,
         learning_rate=0.003,
         initialiser="normal",
         loss="squared",
@@ -162,7 +158,6 @@ CATALOG = {
         "unet:UNet",
         "U-Net along the features",
         {},
-        cost=6,
         learning_rate=0.0001,
         initialiser="he-normal",
         batch_size=512,
@@ -193,7 +188,6 @@ CATALOG = {
         "attention_encoder:AttentionEncoder",
         "Convolutions with attention",
         {"learning_rate": 0.00001},
-        cost=5,
         learning_rate=0.0003,
         batch_size=512,
         width=128,
@@ -386,3 +380,14 @@ CATALOG = {
     "vote-mean": _vote("mean", "The best three classifiers' mean probability"),
     "vote-max": _vote("max", "The highest probability among the best three classifiers"),
 }
+
+# Each method's `cost`, rounded from the measurements in docs/speed.md.
+COSTS = {
+    "handcrafted": 5, "byte-ngrams": 50, "packet-sequence": 5, "byte-cnn": 550, "cnn": 300,
+    "lstm": 650, "conv-ae": 500, "denoise-ae": 350, "dcnn": 280, "tcn-lstm": 1600, "unet": 19_000,
+    "cnn-1d": 16, "fcn": 2700, "attention-encoder": 8400, "rnn": 280, "dca": 42,
+    "decision-tree": 27, "random-forest": 19, "ordered-forest": 230, "qda": 4, "mlp": 195,
+    "knn": 33, "svm": 39, "extra-trees": 33, "adaboost": 32, "gradient-boost": 37, "elm-mlp": 8,
+    "elm-rbf": 8, "elm-grbf": 14,
+}  # fmt: skip
+CATALOG |= {name: replace(CATALOG[name], cost=cost) for name, cost in COSTS.items()}

@@ -24,7 +24,8 @@ class Method:
     reads_addresses: bool = False  # instead of the study's representations
     has_library_settings: bool = False  # scikit-learn checks its settings, and netrep does not
     uses_cores: bool = False  # more cores than one pay, as they do for every network
-    cost: int = 0  # jobs of a higher cost start first, so that no core idles at the end
+    # CPU seconds for a million flows, and for a network those of one epoch. The default is a guess.
+    cost: int = 100
 
     @property
     def is_detector(self) -> bool:

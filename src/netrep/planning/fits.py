@@ -13,6 +13,7 @@ from netrep.methods.method import ONLY_AS, TARGET_ENCODINGS, TRAINING, Method, j
 from netrep.methods.own_code import is_network
 from netrep.planning.graph import Graph
 from netrep.planning.job import Needs
+from netrep.planning.searches import plan_search
 from netrep.store.settings import (
     About,
     ClassifySettings,
@@ -21,7 +22,7 @@ from netrep.store.settings import (
     Judging,
     Params,
     RepresentSettings,
-    SearchSettings,
+    SearchedSettings,
     Spec,
     SplitSettings,
 )
@@ -102,28 +103,18 @@ class FitPlanner:
         }
         if published:
             given["published"] = published
-        settings = SearchSettings(
+        searched = SearchedSettings(
             split=split,
             method=spec,
             given=given,
             space=method.space,
-            trials=study.trials,
             seed=study.search_seed,
+            sample=study.search_sample,
         )
-        parents = {"split": [split]}
         if about.classifier:
-            settings.representation = self._matrices(split, about.representation, study.seeds[0])
-            parents["representation"] = [settings.representation]
-        folder = self.graph.add(
-            "search",
-            name,
-            "netrep.training.search:job",
-            settings,
-            parents,
-            about=about.updated(seed=study.search_seed),
-            uses=_uses(spec),
-            needs=_needs(method, spec),
-        )
+            searched.representation = self._matrices(split, about.representation, study.seeds[0])
+        about, needs = about.updated(seed=study.search_seed), _needs(method, spec)
+        folder = plan_search(self.graph, name, searched, study.trials, about, _uses(spec), needs)
         self.searches[self.graph.jobs[folder].work] = study.trials
         return folder
 

@@ -13,7 +13,7 @@ from netrep.planning.lineage import FILE_FIELDS, lineage_of
 from netrep.store.checksums import Checksums
 from netrep.store.layout import CHECKSUMS, FOLDERS, WILDCARDS, WORK
 from netrep.store.records import FORMAT
-from netrep.store.settings import About, JobSettings
+from netrep.store.settings import About, JobSettings, Stored
 
 
 class Graph:
@@ -32,12 +32,14 @@ class Graph:
         about: About | None = None,
         uses: Sequence[str] = (),
         needs: Needs | None = None,
+        work: str | None = None,
     ) -> str:
         """Plan a job, and return its folder. Only the parents listed in `settings` affect the hash.
 
-        `uses` are the entries whose code the job runs, though no import of `call` says so.
+        `uses` are the entries whose code the job runs, though no import of `call` says so. `work`
+        is a folder from `shared_work`; without it, the job has one of its own.
         """
-        modules = [entry.rpartition(":")[0] for entry in [call, *uses]]
+        modules = _modules([call, *uses])
         code, inputs, about = code_of(*modules), inputs or {}, about or About()
         fields = settings.model_dump(mode="json")
         # A source file counts by its name and its contents, so the data may lie anywhere.
@@ -50,15 +52,14 @@ class Graph:
         wildcards["hash"] = digest([FORMAT, call, fields, code])
         folder = f"{FOLDERS[stage]}/{path}-{wildcards['hash']}"
         if folder not in self.jobs:
-            # A longer search goes on from a shorter one's trials, so the two share their work.
-            lasting = digest([FORMAT, call, fields | {"trials": None}, code])
             parents = parents or {}
             above = [self.jobs[one].lineage for folders in parents.values() for one in folders]
             self.jobs[folder] = Job(
                 stage=stage,
                 wildcards=wildcards,
                 folder=folder,
-                work=f"{WORK}/{stage}/{_as_folder_name(name)}-{lasting}",
+                work=work or f"{WORK}/{stage}/{Path(folder).name}",
+                shares_work=work is not None,
                 call=call,
                 settings=settings,
                 named_parents=parents,
@@ -70,6 +71,15 @@ class Graph:
                 lineage=lineage_of(stage, name, fields, code, above),
             )
         return folder
+
+    def shared_work(self, stage: str, name: str, settings: Stored, entries: Sequence[str]) -> str:
+        """Return a work folder for all jobs that have these settings and this code in common."""
+        named = digest([FORMAT, settings.model_dump(mode="json"), code_of(*_modules(entries))])
+        return f"{WORK}/{stage}/{_as_folder_name(name)}-{named}"
+
+
+def _modules(entries: Sequence[str]) -> list[str]:
+    return [entry.rpartition(":")[0] for entry in entries]
 
 
 def _with_files(value: JsonValue, files: dict[str, str]) -> JsonValue:

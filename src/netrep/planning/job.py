@@ -4,7 +4,8 @@ from netrep.planning.fingerprint import Code
 from netrep.store.facts import Lineage
 from netrep.store.settings import About, JobSettings, Stored
 
-FITS = "search", "represent", "classify"  # the stages whose results may differ from run to run
+# The stages whose results may differ from run to run.
+FITS = "search_round", "search", "represent", "classify"
 
 
 class Needs(Stored):
@@ -12,7 +13,7 @@ class Needs(Stored):
 
     gpu: bool = False
     cores: bool = False  # more than one pay
-    cost: int = 0  # jobs of a higher cost start first
+    cost: int = 0  # as in `Method`
 
 
 class Job(Stored):
@@ -20,6 +21,7 @@ class Job(Stored):
     wildcards: dict[str, str]  # of that rule
     folder: str
     work: str  # a folder that outlives a stopped run; `call` gets it if it asks for `work`
+    shares_work: bool = False  # with other jobs, so that it also outlives this one's end
     call: str  # "module:function"; it gets a folder to fill and `settings`, and returns a record
     settings: JobSettings
     named_parents: dict[str, list[str]]  # the folders that it reads, by the rule's names for them
@@ -43,7 +45,7 @@ class Job(Stored):
         """Return the title, with whatever tells this job from others of the same title."""
         about = self.about
         marks = {
-            self.stage: self.stage not in ("represent", "classify"),
+            self.stage.replace("_", " "): self.stage not in ("represent", "classify"),
             "paper protocol": about.protocol == "paper",
             f"without {about.held_out}": bool(about.held_out),
             f"fold {about.fold}": about.fold > 0 and not about.held_out,

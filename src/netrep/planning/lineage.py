@@ -14,7 +14,9 @@ from netrep.store.settings import Params
 FILE_FIELDS = {"file", "files", "captures"}  # the settings that hold the paths of source files
 DATA_FIELDS = {*FILE_FIELDS, "classes"}
 # These hold other jobs' folders, for which the parents' own lineage stands.
-FOLDER_FIELDS = set("representation search members candidates stand_ins sources tests xml".split())
+FOLDER_FIELDS = {"representation", "search", "rounds", "members", "candidates", "stand_ins"}
+FOLDER_FIELDS |= {"sources", "tests", "xml"}
+ROUND_FIELDS = {"places", "until"}  # which follow from a search's other settings
 WRAPPERS = {"method", "params", "dataset", "judging"}  # which a user's config does not have
 
 
@@ -25,12 +27,12 @@ def lineage_of(stage: str, name: str, fields: Params, code: Code, above: list[Li
         found["settings"] |= parent["settings"]
         found["code"] |= parent["code"]
     owner = name if stage in FITS else stage
-    found["code"] |= {f"{owner}'s search" if stage == "search" else owner: code.digest}
+    found["code"] |= {f"{owner}'s {stage}" if stage.startswith("search") else owner: code.digest}
     found["code"] |= code.versions
     own = {
         key: value
         for key, value in fields.items()
-        if key not in {*DATA_FIELDS, *FOLDER_FIELDS, "kind"}
+        if key not in {*DATA_FIELDS, *FOLDER_FIELDS, *ROUND_FIELDS, "kind"}
         and (isinstance(value, dict) or key not in ("split", "flows"))
     }
     found["settings"] |= _flat(own, f"{name}." if stage in FITS else "")

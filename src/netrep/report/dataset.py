@@ -16,6 +16,7 @@ from netrep.store.records import (
     ModelRecord,
     RepresentationRecord,
     SearchRecord,
+    SplitRecord,
 )
 
 SHOWN = 10
@@ -221,6 +222,9 @@ def _learning(section: Section, contest: Contest) -> None:
             f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in search.best.items()
         ]
         chosen[name] = ", ".join(settings) or "the default settings"
+        size = sum(SplitRecord.read(search.settings.split).counts["train"].values())
+        if search.n_train and search.n_train < size:
+            chosen[name] += f" (searched on {search.n_train:,} of {size:,} training rows)"
     if chosen:
         table = pl.DataFrame({"method": list(chosen), "chosen": list(chosen.values())})
         section.table("choices", table, "The settings, features and members that were chosen.")

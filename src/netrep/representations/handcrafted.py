@@ -13,6 +13,7 @@ from sklearn.preprocessing import (
     StandardScaler,
     TargetEncoder,
 )
+from sklearn.utils import gen_batches
 
 from netrep.errors import NetrepError
 from netrep.io.digests import digests, places
@@ -29,6 +30,7 @@ SCALERS = {
 }
 LARGEST = 1e12  # beyond this, squares and sums overflow float32
 MOST_VALUES = 5 * 10**9  # of an encoded matrix
+BLOCK = 3 * 10**7  # values that are scaled at a time, since that takes several float64 copies
 BLANK = "\0blank"
 
 
@@ -58,8 +60,10 @@ class Handcrafted(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, flows: pl.DataFrame, y: np.ndarray) -> np.ndarray:
         numbers = [name for name, dtype in flows.schema.items() if dtype.is_numeric()]
-        medians = flows.select(_finite(name).median() for name in numbers)
-        self.medians_ = {column.name: column.item() or 0.0 for column in medians}
+        self.medians_: dict[str, float] = {}
+        for some in gen_batches(len(numbers), max(1, BLOCK // len(flows))) if numbers else []:
+            medians = flows.select(_finite(name).median() for name in numbers[some])
+            self.medians_ |= {column.name: column.item() or 0.0 for column in medians}
         texts = {
             column.name: column.fill_null(BLANK).unique().sort().to_list()
             for column in flows.select(pl.col(pl.String))
@@ -71,12 +75,20 @@ class Handcrafted(TransformerMixin, BaseEstimator):
             encoded = self._fit_encoder(codes := self._codes(flows), y, texts)
             if self.encoding == "cross-fitted":
                 self._forget_single_values(codes)
-        self.scaler_ = SCALERS[self.scaling]().fit(matrix := self._join(flows, encoded))
-        return self._scale(matrix)
+        self.scaler_, blocks = SCALERS[self.scaling](), self._blocks(flows, encoded)
+        if len(blocks) == 1:
+            self.scaler_.fit(matrix := self._join(flows, encoded, blocks[0]))
+            return self._scale(matrix)
+        if hasattr(self.scaler_, "partial_fit"):
+            for rows in blocks:
+                self.scaler_.partial_fit(self._join(flows, encoded, rows))
+        else:  # quartiles cannot be added up, so they come from evenly spaced rows
+            self.scaler_.fit(self._join(flows, encoded, slice(None, None, len(blocks))))
+        return self._matrix(flows, encoded)
 
     def transform(self, flows: pl.DataFrame) -> np.ndarray:
         encoded = self._encode(self._codes(flows)) if self.categories_ else None
-        return self._scale(self._join(flows, encoded))
+        return self._matrix(flows, encoded)
 
     def summary(self) -> Params:
         """Return the optional fields of this fit's record."""
@@ -149,11 +161,24 @@ class Handcrafted(TransformerMixin, BaseEstimator):
             ]
         )
 
-    def _join(self, flows: pl.DataFrame, encoded: np.ndarray | None) -> np.ndarray:
-        blocks = [] if encoded is None else [encoded]
+    def _width(self, encoded: np.ndarray | None) -> int:
+        return len(self.medians_) + (0 if encoded is None else encoded.shape[1])
+
+    def _blocks(self, flows: pl.DataFrame, encoded: np.ndarray | None) -> list[slice]:
+        size = max(1, BLOCK // self._width(encoded))
+        return [slice(start, start + size) for start in range(0, len(flows), size)]
+
+    def _matrix(self, flows: pl.DataFrame, encoded: np.ndarray | None) -> np.ndarray:
+        matrix = np.empty((len(flows), self._width(encoded)), np.float32)
+        for rows in self._blocks(flows, encoded):
+            matrix[rows] = self._scale(self._join(flows, encoded, rows))
+        return matrix
+
+    def _join(self, flows: pl.DataFrame, encoded: np.ndarray | None, rows: slice) -> np.ndarray:
+        blocks = [] if encoded is None else [encoded[rows]]
         if self.medians_:
             filled = (_finite(name).fill_null(median) for name, median in self.medians_.items())
-            numbers = flows.select(filled).to_numpy()
+            numbers = flows[rows].select(filled).to_numpy()
             if self.scaling.startswith("log-"):  # counts span many decades
                 numbers = np.sign(numbers) * np.log1p(np.abs(numbers))
             blocks.insert(0, numbers)

@@ -4,6 +4,7 @@ import logging
 import shutil
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from datetime import timedelta
 from threading import Event, Thread
@@ -19,14 +20,20 @@ from netrep.progress import line_start
 BAR = 20  # characters
 # Snakemake still writes these to its own log file, and with --verbose to the terminal.
 CHATTER = LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED, LogEvent.PROGRESS
+ROUTINE = "Select jobs", "Activating conda environment"
 
 
 class Display(logging.Handler):
     """Listens to Snakemake's logger. `job_of` gives the planned job of a rule's wildcards."""
 
-    def __init__(self, snakemake: Any, job_of: Callable[[dict[str, str]], Job | None]) -> None:
+    def __init__(
+        self,
+        snakemake: Any,
+        job_of: Callable[[dict[str, str]], Job | None],
+        forecast: Callable[[list[Job]], str],
+    ) -> None:
         super().__init__()
-        self.snakemake, self.job_of = snakemake, job_of
+        self.snakemake, self.job_of, self.forecast = snakemake, job_of, forecast
         self.labels: dict[int, str] = {}  # of the jobs that will run, by Snakemake's numbers
         self.running: dict[int, str] = {}
         self.done, self.failed = set[int](), set[int]()
@@ -68,6 +75,8 @@ class Display(logging.Handler):
                 self.labels[dag.jobid(theirs)] = job.label
             elif theirs.rule.name == "evaluate":
                 self.labels[dag.jobid(theirs)] = f"{wildcards['study']} (evaluate)"
+        if jobs and not self.is_silent:
+            print(self.forecast(jobs), file=sys.stderr, flush=True)
         if self.snakemake.dryrun:
             _print_dry_run(jobs)
         elif self.has_bar and not self.is_silent:
@@ -112,7 +121,7 @@ class Display(logging.Handler):
         text = str(record.msg)
         # A job that fails has told its cause. Snakemake would add only the script's exit status.
         is_echo = text.startswith("RuleException") and "returned non-zero exit status 1" in text
-        if vars(record).get("event") in CHATTER or text.startswith("Select jobs") or is_echo:
+        if vars(record).get("event") in CHATTER or text.startswith(ROUTINE) or is_echo:
             return False
         if vars(record).get("event") != LogEvent.JOB_INFO:
             self._write("")
@@ -130,8 +139,10 @@ def _print_dry_run(jobs: list[Job]) -> None:
     ):
         if listed:
             print(f"{title}:")
-            for job in listed:
-                print(f"  {job.label:<{width}}  {why(job)}")
+            for line, count in Counter(
+                f"{job.label:<{width}}  {why(job)}" for job in listed
+            ).items():
+                print(f"  {line} ({count} jobs)" if count > 1 else f"  {line}")
     print(
         f"{len(models):,} {'model' if len(models) == 1 else 'models'} would be fitted.", flush=True
     )

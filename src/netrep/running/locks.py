@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import IO
 
 from netrep.planning.job import Job
+from netrep.store.layout import WORK
 
 RUN_LOCK = Path(".snakemake/netrep.lock")  # every run holds a share of it
 
 
 def lock_of(job: Job) -> Path:
-    return Path(f"{job.work}.lock")
+    return WORK / job.stage / f"{Path(job.folder).name}.lock"
 
 
 def is_held(path: Path) -> bool:

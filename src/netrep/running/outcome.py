@@ -80,7 +80,8 @@ def _is_done(job: Job) -> bool:
 
 def _cause(folder: str, jobs: dict[str, Job]) -> tuple[str, str]:
     job = first_unfinished(folder, jobs)
-    return job.title, failure(job.folder) or "it was stopped, or did not start: run again."
+    unknown = "it did not start, or was killed, as for lack of memory: run again, with fewer cores."
+    return job.title, failure(job.folder) or unknown
 
 
 def _write_study(study: StudyPlan) -> None:

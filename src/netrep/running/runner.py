@@ -25,7 +25,7 @@ from netrep.store.checksums import Checksums
 from netrep.store.files import atomic, read_json, remove, remove_drafts, write_json
 from netrep.store.layout import CHECKSUMS
 from netrep.store.records import RECORD, SEARCH, Record, StartedSearch, is_finished, read_record
-from netrep.store.settings import SearchSettings
+from netrep.store.settings import About, SearchedSettings
 from netrep.version import __version__
 
 ALSO_IMPORTED = "also-imported.json"
@@ -40,23 +40,21 @@ def main(job_as_json: str, log_file: str) -> None:
 
 def run(job: Job) -> None:
     folder, work = Path(job.folder), Path(job.work)
-    work.parent.mkdir(parents=True, exist_ok=True)
+    lock_of(job).parent.mkdir(parents=True, exist_ok=True)
     # A killed Snakemake leaves its jobs running. The next one's copy waits, and takes the result.
     with FileLock(lock_of(job), poll_interval=0.5):
         if is_current(job.folder):
             return
         # While the lock is held, this tells `netrep clean` what the job is using.
-        (notice := Path(f"{work}.job")).write_text(job.model_dump_json(), "utf-8")
+        (notice := lock_of(job).with_suffix(".job")).write_text(job.model_dump_json(), "utf-8")
         remove_drafts(folder.parent, folder.name)
-        remove_drafts(work)
-        if _has_stale_work(work):
-            remove(work)
-        if isinstance(job.settings, SearchSettings):
-            started = StartedSearch(about=job.about, settings=job.settings)
-            write_json(work / SEARCH, started.model_dump())
+        if isinstance(job.settings, SearchedSettings):
+            _join_search(job.settings, job.about, work)
+        else:
+            remove_drafts(work)
         _make(job)
         remove(notice)
-        if job.stage != "search":  # a search keeps its trials for a longer one
+        if not job.shares_work:
             remove(work)
 
 
@@ -126,14 +124,26 @@ def _note_own_code(record: Record, job: Job, imported_before: set[str]) -> None:
         for path in map(Path.resolve, own_code.imported_since(imported_before))
         if path not in covered
     }
-    if job.stage == "search":
-        write_json(Path(job.work, ALSO_IMPORTED), record.also_imported)
+    if job.shares_work:  # what it took from there was made with the modules of the other jobs
+        with _lock_of_shared(Path(job.work)):
+            path = Path(job.work, ALSO_IMPORTED)
+            record.also_imported |= read_json(path) if path.is_file() else {}
+            write_json(path, record.also_imported)
 
 
-def _has_stale_work(work: Path) -> bool:
-    """Tell whether a search's stored trials were made with modules that have changed since."""
-    path = work / ALSO_IMPORTED
-    return path.is_file() and bool(own_code.changed_files(read_json(path)))
+def _join_search(settings: SearchedSettings, about: About, work: Path) -> None:
+    """Prepare the folder that a search's jobs share. Its trials go if their code has changed."""
+    with _lock_of_shared(work):
+        path = work / ALSO_IMPORTED
+        if path.is_file() and own_code.changed_files(read_json(path)):
+            remove(work)
+        remove_drafts(work, SEARCH)
+        if not (work / SEARCH).is_file():
+            write_json(work / SEARCH, StartedSearch(about=about, settings=settings).model_dump())
+
+
+def _lock_of_shared(work: Path) -> FileLock:
+    return FileLock(f"{work}.shared.lock")
 
 
 def _check_unchanged(job: Job) -> None:

@@ -21,11 +21,12 @@ from netrep.methods.syntax import digest
 from netrep.planning import fingerprint
 from netrep.planning.job import FITS, Job
 from netrep.progress import log
-from netrep.running import locks, scripts
-from netrep.running.cluster import Cluster, ClusterSettings
+from netrep.running import gpus, locks, scripts
+from netrep.running.cluster import Cluster
 from netrep.running.display import Display
 from netrep.running.forks import Forks
 from netrep.running.outcome import tell_outcome, warnings_of
+from netrep.running.partitions import ClusterSettings, Partitions
 from netrep.running.runner import is_current
 from netrep.store.files import read_json, remove, write_json
 from netrep.store.layout import OF_STUDY, RUNS, STUDIES, WILDCARDS, WORK
@@ -34,8 +35,10 @@ from netrep.store.settings import Params, Stored
 
 FROZEN = "NETREP_PLAN"  # names the file from which a cluster's nodes take their jobs
 # What a job asks for where there is no cluster.
-ELSEWHERE = {"mem_mb": 0, "runtime": 0, "gpu": 0, "slurm_partition": None, "slurm_account": None}
-PRIORITIES = {"audit": 50, "search": 20, "represent": 20}  # the audit speaks before any training
+ELSEWHERE: dict[str, int | None] = {"mem_mb": 0, "runtime": 0, "gpu": 0}
+ELSEWHERE |= dict.fromkeys(["slurm_partition", "slurm_account", "qos"])
+# The audit comes first, so that it speaks before any training.
+PRIORITIES = {"audit": 50, "search": 40, "search_round": 20, "represent": 20}
 Wildcards = Any  # Snakemake's
 Answer = TypeVar("Answer")
 
@@ -45,6 +48,7 @@ class Frozen(Stored):
 
     jobs: list[Job]
     cluster: ClusterSettings
+    partitions: Partitions
 
 
 class Workflow:
@@ -67,6 +71,7 @@ class Workflow:
             frozen = Frozen.model_validate(read_json(Path(os.environ[FROZEN])))
             self.jobs = {job.folder: job for job in frozen.jobs}
             self.cluster = Cluster(frozen.cluster, self.jobs)
+            self.cluster.partitions = frozen.partitions
             return
 
         from netrep.config.schema import load_config
@@ -80,7 +85,7 @@ class Workflow:
         self.plan, self.studies = Plan(self.config), list(self.config.studies)
         self.jobs = self.plan.jobs
         self.cluster = Cluster(ClusterSettings(**self.config.cluster.model_dump()), self.jobs)
-        self.display = Display(snakemake, self._known_job)
+        self.display = Display(snakemake, self._known_job, self._forecast)
         self.display.attach()
         with suppress(OSError):
             self._clear_stale_locks()
@@ -151,8 +156,9 @@ class Workflow:
         return min(max(self.snakemake.cores // sharers, 1), 8) if job.needs.cores else 1
 
     def priority(self, wildcards: Wildcards) -> int:
+        """Costly jobs start first, so that no core idles at the end."""
         job = self._job(wildcards)
-        return PRIORITIES.get(job.stage, 0) + job.needs.cost
+        return PRIORITIES.get(job.stage, 0) + job.needs.cost.bit_length()
 
     def group(self, wildcards: Wildcards) -> str | None:
         """Return the name of the bundle in which a cheap job goes to the cluster."""
@@ -177,10 +183,19 @@ class Workflow:
     def start(self) -> None:
         with one_line():
             if self._is_on_cluster():
-                frozen = Frozen(jobs=list(self.jobs.values()), cluster=self.cluster.settings)
+                from netrep.running import executor  # slow to load
+
+                executor.mend(self._known_job)
+                frozen = Frozen(
+                    jobs=list(self.jobs.values()),
+                    cluster=self.cluster.settings,
+                    partitions=self.cluster.partitions,
+                )
                 fields = frozen.model_dump()
                 os.environ[FROZEN] = str(WORK / "plans" / f"{digest(fields)}.json")
                 write_json(Path(os.environ[FROZEN]), fields)
+            elif any(job.needs.gpu for job in self._jobs_to_run()):
+                gpus.prepare(self.config.cluster.gpus, self.forks.folder.name)
             self._announce()
         # It publishes until its input closes, so it ends with this process, however that ends.
         command = [sys.executable, "-m", "netrep.cli", "publish", "--follow"]
@@ -200,6 +215,16 @@ class Workflow:
             remove(Path(self.notice.name))
         for line in [*warnings_of(studies, self.jobs), *(f"netrep: {p}" for p in problems)]:
             print(line, file=sys.stderr)
+
+    def _forecast(self, jobs: list[Job]) -> str:
+        with one_line():
+            if self._is_on_cluster():
+                return self.cluster.forecast(jobs, bool(self.cluster.partitions.for_gpus))
+            return self.cluster.forecast(jobs, self.config.cluster.gpus and gpus.has_driver())
+
+    def _jobs_to_run(self) -> list[Job]:
+        found = (self._known_job(job.wildcards_dict) for job in self.snakemake.dag.needrun_jobs())
+        return list(filter(None, found))
 
     def _announce(self) -> None:
         """List this run's folders in a locked file, so that `netrep clean` leaves them alone."""

@@ -19,6 +19,7 @@ FOLDERS = {
     "read": f"{RESULTS}/tables",
     "split": f"{RESULTS}/splits",
     "audit": f"{RESULTS}/audits",
+    "search_round": f"{RESULTS}/search_rounds",
     "search": f"{RESULTS}/searches",
     "represent": f"{RESULTS}/representations",
     "classify": f"{RESULTS}/models",
@@ -34,7 +35,7 @@ OF_STUDY = """
 WILDCARDS = {
     **dict.fromkeys(["download", "generate", "meter", "label", "read"], ("source",)),
     **dict.fromkeys(["split", "audit"], ("dataset",)),
-    "search": ("dataset", "method"),
+    **dict.fromkeys(["search_round", "search"], ("dataset", "method")),
     "represent": ("dataset", "representation"),
     "classify": ("dataset", "representation", "classifier"),
 }

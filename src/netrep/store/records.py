@@ -134,12 +134,20 @@ class AuditRecord(Record):
     findings: list[str] = []
 
 
+class RoundRecord(Record):
+    kind: Literal["search_round"] = "search_round"
+    settings: of_job.RoundSettings
+    trials: dict[int, Trial]  # by their numbers in the search
+    n_train: int
+
+
 class SearchRecord(Record):
     kind: Literal["search"] = "search"
     settings: of_job.SearchSettings
     best: Params
     winner: str
     trials: list[Trial]
+    n_train: int | None = None
 
 
 class StartedSearch(Stored):
@@ -147,7 +155,7 @@ class StartedSearch(Stored):
 
     format: int = FORMAT
     about: About
-    settings: of_job.SearchSettings
+    settings: of_job.SearchedSettings
 
 
 class FitRecord(Record):

@@ -165,15 +165,29 @@ class AuditSettings(Stored):
     split: str
 
 
-class SearchSettings(Stored):
-    kind: Literal["search"] = "search"
+class SearchedSettings(Stored):
+    """What all jobs of one search share, however many trials it has."""
+
     split: str
     representation: str | None = None  # for a network that is a classifier
     method: Spec
     given: dict[str, Params]  # settings that are tried by name, before the drawn ones
     space: Params
-    trials: int
     seed: int
+    sample: int | None = None  # the most training rows that it takes
+
+
+class RoundSettings(SearchedSettings):
+    kind: Literal["search_round"] = "search_round"
+    rounds: list[str]  # the jobs of the round before
+    places: list[int]  # its trials, by their ranks in that round, or else by their numbers
+    until: int | None  # the last epoch, unless this is the last round
+
+
+class SearchSettings(SearchedSettings):
+    kind: Literal["search"] = "search"
+    rounds: list[str] = []  # the jobs of all rounds, in their order
+    trials: int
 
 
 class RepresentSettings(Stored):
@@ -220,6 +234,7 @@ JobSettings = Annotated[
     | ReadSettings
     | SplitSettings
     | AuditSettings
+    | RoundSettings
     | SearchSettings
     | RepresentSettings
     | JoinSettings

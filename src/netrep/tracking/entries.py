@@ -103,23 +103,28 @@ def searches(studies: Studies) -> Iterator[Entry]:
             min(trial["started"] for trial in trials.values()),
             max(trial["finished"] for trial in trials.values()),
             _tags(studies[folder]) | tags,
-            search.about.model_dump(),
+            search.about.model_dump() | {"search_sample": search.settings.sample},
             partial(Details, {"trials": len(current), **_loss(best)}),
         )
         for file, trial in trials.items():
             yield Entry(
                 file,
-                repr(trial["finished"]),
+                # A trial keeps its run through the rounds. Format 2 had none, and took the end.
+                repr(trial["started"] if trial.get("format", 2) > 2 else trial["finished"]),
                 trial["name"],
                 trial["started"],
                 trial["finished"],
-                _tags(studies[folder] if file in current else []) | {"state": trial["state"]},
+                _tags(studies[folder] if file in current else []) | _progress(trial),
                 search.about.model_dump() | search.settings.method["params"] | trial["params"],
                 partial(Details, _loss(trial)),
                 trial["history"],
                 folder,
                 {"pruned": "KILLED", "failed": "FAILED"}.get(trial["state"], "FINISHED"),
             )
+
+
+def _progress(trial: Trial) -> dict[str, str]:
+    return {"state": trial["state"], "epochs": str(len(trial["history"]))}
 
 
 def _loss(trial: Trial | None) -> dict[str, float]:

@@ -6,9 +6,8 @@ import os
 import sqlite3
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from functools import partial
 from uuid import uuid4
 
 from filelock import FileLock
@@ -19,14 +18,39 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from netrep.errors import NetrepError
 from netrep.progress import Progress, log
-from netrep.store.files import atomic, read_json, remove_drafts, write_json
-from netrep.store.layout import ARTIFACTS, MLFLOW, RESULTS
+from netrep.store.files import read_json, write_json
+from netrep.store.layout import MLFLOW, RESULTS
 from netrep.store.records import FORMAT
-from netrep.tracking import entries
+from netrep.tracking import embedded, entries
 from netrep.tracking.entries import Entry
+from netrep.tracking.experiments import experiment_id, own_name, shared_name
 
 EXPERIMENTS = {"models": entries.models, "networks": entries.networks, "searches": entries.searches}
 LONGEST = 5000  # characters of a parameter or tag
+
+
+class Artifacts:
+    """Stores plots and models. A failure costs no metrics, and the next publishing tries again."""
+
+    def __init__(self) -> None:
+        self.is_working = True
+
+    def store(self, name: str, uploads: list[Callable[[], None]]) -> bool:
+        """Tell whether all uploads succeeded. Once the store has failed, none is tried."""
+        if not self.is_working:
+            return not uploads
+        try:
+            for upload in uploads:
+                upload()
+        except Exception as error:  # each kind of artifact store has errors of its own
+            self.is_working = isinstance(error, NetrepError)  # which is this one model's fault
+            cause = error if self.is_working else type(error).__name__  # its text may hold a URL
+            log.warning(
+                f"MLflow did not get the plots or the model of {name} ({cause}). It gets all "
+                "metrics, and `netrep publish` adds what is missing later."
+            )
+            return False
+        return True
 
 
 def publish() -> Counter[str]:
@@ -37,11 +61,11 @@ def publish() -> Counter[str]:
     current: Counter[str] = Counter()
     with FileLock(RESULTS / ".publish.lock"):
         try:
-            client = MlflowClient(os.environ.get("MLFLOW_TRACKING_URI") or _embedded())
-            studies = entries.studies_by_folder()
+            client = MlflowClient(os.environ.get("MLFLOW_TRACKING_URI") or embedded.address())
+            studies, artifacts = entries.studies_by_folder(), Artifacts()
             for kind, find in EXPERIMENTS.items():
                 found = list(find(studies))
-                _publish_kind(client, kind, found)
+                _publish_kind(client, kind, found, artifacts)
                 current[kind] = sum(e.tags["superseded"] == "false" and not e.parent for e in found)
         except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
             cause = getattr(error, "error_code", None) or getattr(error, "orig", error)
@@ -58,7 +82,7 @@ def ranking_page() -> str:
     MLflow's own first view of an experiment shows no metric at all.
     """
     client = MlflowClient(f"sqlite:///{MLFLOW}")
-    experiment = _experiment(client, "netrep-models")
+    experiment = experiment_id(client, shared_name("models"), "models")
     names = {name for run in _runs(client, experiment) for name in run.data.metrics}
     shown = sorted(n for n in names if n.endswith(("macro_f1", "roc_auc")) and "_unseen_" not in n)
     view = {
@@ -77,28 +101,6 @@ def ranking_page() -> str:
     )
 
 
-def _embedded() -> str:
-    """Return the embedded store's address.
-
-    A new store gets its name only when it is whole, since MLflow cannot finish one that was half
-    made.
-    """
-    if not MLFLOW.is_file():
-        remove_drafts(RESULTS, MLFLOW.name)
-        with atomic(MLFLOW) as draft:
-            MlflowClient(f"sqlite:///{draft}")
-    # MLflow stores where the artifacts are as absolute paths, and the folder may have moved.
-    with closing(sqlite3.connect(MLFLOW)) as store, store:
-        for table, column in ("experiments", "artifact_location"), ("runs", "artifact_uri"):
-            tail = f"substr({column}, instr({column}, :mark))"
-            store.execute(
-                f"UPDATE {table} SET {column} = :here || {tail} "
-                f"WHERE instr({column}, :mark) AND {column} != :here || {tail}",
-                {"here": Path.cwd().as_uri(), "mark": f"/{ARTIFACTS}/netrep-"},
-            )
-    return f"sqlite:///{MLFLOW}"
-
-
 def _project() -> str:
     """Return an id that tells this folder's runs from those of others that share a server."""
     if not (path := RESULTS / ".project.json").is_file():
@@ -106,9 +108,25 @@ def _project() -> str:
     return read_json(path)
 
 
-def _publish_kind(client: MlflowClient, kind: str, found: list[Entry]) -> None:
-    experiment, project = _experiment(client, f"netrep-{kind}"), _project()
-    runs = defaultdict(list)
+def _publish_kind(
+    client: MlflowClient, kind: str, found: list[Entry], artifacts: Artifacts
+) -> None:
+    """Publish to the shared experiment; or to the user's own, where another user owns that one."""
+    if not client.get_experiment_by_name(own_name(kind)):
+        try:
+            shared = experiment_id(client, shared_name(kind), kind)
+            return _publish_to(client, shared, kind, found, artifacts)
+        except MlflowException as error:
+            if error.get_http_status_code() != 403:
+                raise
+        log.warning(f"You may not write to {shared_name(kind)}, so yours is {own_name(kind)}.")
+    _publish_to(client, experiment_id(client, own_name(kind), kind), kind, found, artifacts)
+
+
+def _publish_to(
+    client: MlflowClient, experiment: str, kind: str, found: list[Entry], artifacts: Artifacts
+) -> None:
+    project, runs = _project(), defaultdict(list)
     for run in _runs(client, experiment):
         if run.data.tags.get("project", project) == project and "fit" in run.data.tags:
             runs[run.data.tags["folder"], run.data.tags["fit"]].append(run)
@@ -125,70 +143,54 @@ def _publish_kind(client: MlflowClient, kind: str, found: list[Entry]) -> None:
             run = client.create_run(experiment, int(entry.started * 1000), tags, entry.name)
         ids[entry.folder] = run.info.run_id
         if run.info.lifecycle_stage == "active":  # one that the user deleted stays deleted
-            _update(client, run, entry)
+            _update(client, run, entry, artifacts)
     for run in (run for left in runs.values() for run in left):  # refitted, or removed
         if run.info.lifecycle_stage == "active" and run.data.tags.get("superseded") != "true":
             client.set_tag(run.info.run_id, "superseded", "true")
 
 
-def _update(client: MlflowClient, run: Run, entry: Entry) -> None:
+def _update(client: MlflowClient, run: Run, entry: Entry, artifacts: Artifacts) -> None:
     tags = {key: value[:LONGEST] for key, value in entry.tags.items()}
     is_new, finished = run.info.status == "RUNNING", int(entry.finished * 1000)
-    if not is_new and tags.items() <= run.data.tags.items():
+    lacks_artifacts = run.data.tags.get("artifacts") == "missing"
+    is_current = not is_new and tags.items() <= run.data.tags.items()
+    if is_current and not (lacks_artifacts and artifacts.is_working):
         return
     metrics, params = [], []
+    # A trial gets more epochs in each round of its search.
+    logged = 0 if is_new else int(run.data.tags.get("epochs", len(entry.history)))
+    for epoch, losses in enumerate(entry.history[logged:], logged + 1):
+        metrics += [Metric(name, loss, finished, epoch) for name, loss in losses.items()]
     if is_new:
-        for epoch, losses in enumerate(entry.history, 1):
-            metrics += [Metric(name, loss, finished, epoch) for name, loss in losses.items()]
         for key, value in entry.params.items():
             text = str(value).lower() if isinstance(value, bool) else str(value)
             params.append(Param(key, text[:LONGEST]))
-    if is_new or tags["superseded"] == "false":
+    uploads: list[Callable[[], None]] = []
+    if is_new or lacks_artifacts or tags["superseded"] == "false":
         details = entry.details()
-        with _apart(entry, "plots"):
-            for name, draw in details.figures.items() if is_new else []:
-                client.log_text(run.info.run_id, draw().decode(), name)
+        if is_new or lacks_artifacts:
+            uploads += [partial(_log_plot, client, run, *plot) for plot in details.figures.items()]
         # MLflow shows the newest value, so a changed one is logged with the time of the change.
         values = details.metrics.items() - run.data.metrics.items()
         metrics += [Metric(key, value, int(time.time() * 1000), 0) for key, value in values]
-    if tags.get("winner"):  # anew, since the threshold is part of it
-        from netrep.tracking.pyfunc import log_model
-
-        with _apart(entry, "model"):
-            log_model(client, run.info.run_id, entry.folder)
     client.log_batch(run.info.run_id, metrics, params)
+    if tags.get("winner"):  # anew, since the threshold is part of it
+        uploads.append(partial(_log_model, client, run, entry.folder))
+    if uploads or lacks_artifacts:
+        tags["artifacts"] = "stored" if artifacts.store(entry.name, uploads) else "missing"
     # The tags last, since they say that the run is up to date.
     client.set_terminated(run.info.run_id, entry.status, finished)
     client.log_batch(run.info.run_id, tags=[RunTag(key, value) for key, value in tags.items()])
 
 
-@contextmanager
-def _apart(entry: Entry, what: str) -> Iterator[None]:
-    """Turn a failure to store an artifact into a warning.
-
-    A server may keep artifacts where this machine cannot write, and the metrics should still reach
-    it.
-    """
-    try:
-        yield
-    except (PermissionError, ImportError, NetrepError) as error:
-        log.warning(f"MLflow did not get the {what} of {entry.name}: {error}")
+def _log_plot(client: MlflowClient, run: Run, name: str, draw: Callable[[], bytes]) -> None:
+    client.log_text(run.info.run_id, draw().decode(), name)
 
 
-def _experiment(client: MlflowClient, name: str) -> str:
-    found = client.get_experiment_by_name(name)
-    if found is None:
-        # Without this tag, the UI opens on its pages for language models.
-        tags = {"mlflow.experimentKind": "custom_model_development"}
-        is_embedded = not os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http")
-        place = (ARTIFACTS / name).absolute().as_uri() if is_embedded else None
-        return client.create_experiment(name, place, tags)
-    if found.lifecycle_stage != "active":
-        raise NetrepError(
-            f"The MLflow experiment {name} was deleted: run `mlflow experiments restore "
-            f"--experiment-id {found.experiment_id}`, or remove {MLFLOW}; then `netrep publish`."
-        )
-    return str(found.experiment_id)
+def _log_model(client: MlflowClient, run: Run, folder: str) -> None:
+    from netrep.tracking.pyfunc import log_model  # slow to load
+
+    log_model(client, run.info.run_id, folder)
 
 
 def _runs(client: MlflowClient, experiment: str) -> Iterator[Run]:

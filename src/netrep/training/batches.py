@@ -7,9 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-
-def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+from netrep.training.devices import device
 
 
 class Rows(Protocol):
@@ -90,5 +88,5 @@ def _rows(view: Tensor, which: Tensor) -> Tensor:
 
 def _resident(data: Tensor) -> Tensor:
     """Move the data to the GPU, if that leaves room to train."""
-    fits = torch.cuda.is_available() and 2 * data.nbytes < torch.cuda.mem_get_info()[0]
-    return data.cuda() if fits else data
+    fits = device().type == "cuda" and 2 * data.nbytes < torch.cuda.mem_get_info()[0]
+    return data.to(device()) if fits else data

@@ -16,6 +16,7 @@ from netrep.networks.base import Network, Shape
 from netrep.store.facts import History
 from netrep.store.settings import Params
 from netrep.training.batches import Chosen, Examples, Rows
+from netrep.training.devices import device
 from netrep.training.trainer import train
 
 RECIPE = {field.name for field in fields(Recipe)}
@@ -61,14 +62,14 @@ class NetworkEstimator(BaseEstimator):
         training: Examples,
         validation: Examples,
         checkpoint: Path | None = None,
-        is_hopeless: Callable[[History], bool] = lambda history: False,
+        should_pause: Callable[[History], bool] = lambda history: False,
     ) -> Self:
         torch.manual_seed(self.random_state)
         network = self._build()
         network.initialise(self.settings["initialiser"])
         recipe = Recipe(**{key: self.settings[key] for key in RECIPE & set(self.settings)})
         self.history_ = train(
-            network, training, validation, recipe, self.random_state, checkpoint, is_hopeless
+            network, training, validation, recipe, self.random_state, checkpoint, should_pause
         )
         self.parameters_ = sum(weight.numel() for weight in network.parameters())
         # As arrays, so that a stored model holds no torch objects.
@@ -80,7 +81,7 @@ class NetworkEstimator(BaseEstimator):
         return {
             "parameters": self.parameters_,
             "history": self.history_,
-            "device": torch.cuda.get_device_name() if torch.cuda.is_available() else "cpu",
+            "device": torch.cuda.get_device_name() if device().type == "cuda" else "cpu",
             "threads": torch.get_num_threads(),
         }
 

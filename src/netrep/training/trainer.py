@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -21,7 +22,8 @@ from netrep.networks.base import Network
 from netrep.progress import Progress, log
 from netrep.store.facts import History
 from netrep.store.files import atomic
-from netrep.training.batches import Examples, Rows, device
+from netrep.training.batches import Examples, Rows
+from netrep.training.devices import device
 from netrep.training.losses import DISTANCES, class_loss
 from netrep.training.replay import Replayed, Step
 
@@ -41,14 +43,14 @@ def train(
     recipe: Recipe,
     seed: int = 0,
     checkpoint: Path | None = None,
-    is_hopeless: Callable[[History], bool] = lambda history: False,
+    should_pause: Callable[[History], bool] = lambda history: False,
 ) -> History:
     """Leaves `network` with the weights of the epoch that had the lowest validation loss."""
     if network.reconstructs and recipe.loss not in DISTANCES:
         raise NetrepError(f"An autoencoder's `loss` is one of {', '.join(DISTANCES)}: set it.")
     network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
     twin = fast_twin(network)
-    module = _Module(twin, training, validation, recipe, seed, checkpoint, is_hopeless)
+    module = _Module(twin, training, validation, recipe, seed, checkpoint, should_pause)
     if not module.is_done():
         logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
         with warnings.catch_warnings():
@@ -65,12 +67,24 @@ def train(
 def predict(network: Network, rows: Rows, apply: Callable[[Network, Tensor], Tensor]) -> np.ndarray:
     """Return what `apply` makes of the network and each batch of rows, in full precision."""
     network.to(device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-    twin, outputs, progress = fast_twin(network), [], Progress()
+    twin, progress, done = fast_twin(network), Progress(), 0
     with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         for which in _in_order(rows):
-            outputs.append(apply(twin, rows.take(which)).cpu().numpy())
-            progress(f"{int(which[0]) / len(rows):.0%} of {len(rows):,} flows done")
-    return np.concatenate(outputs)
+            batch = apply(twin, rows.take(which)).cpu().numpy()
+            if not done:  # one array, since small ones among the batches would fragment the heap
+                outputs = np.empty((len(rows), *batch.shape[1:]), batch.dtype)
+            outputs[done : done + len(batch)] = batch
+            done += len(batch)
+            progress(f"{done / len(rows):.0%} of {len(rows):,} flows done")
+    return outputs
+
+
+def may_mix_precision(network: Network, recipe: Recipe) -> bool:
+    """Tell whether to train in bfloat16. A recurrent network never does, since autocast would run
+    its layers in float16, whose gradients vanish without loss scaling.
+    """
+    is_recurrent = any(isinstance(layer, torch.nn.RNNBase) for layer in network.modules())
+    return recipe.mixed_precision and not is_recurrent
 
 
 def _in_order(rows: Rows) -> Iterator[Tensor]:
@@ -81,14 +95,15 @@ def _in_order(rows: Rows) -> Iterator[Tensor]:
 def _trainer() -> lightning.Trainer:
     return lightning.Trainer(
         accelerator=device().type,
-        devices=1,
+        devices=[device().index] if device().type == "cuda" else 1,
         max_epochs=-1,
         logger=False,
         enable_checkpointing=False,
         enable_model_summary=False,
         enable_progress_bar=False,
-        # Under Slurm, Lightning would otherwise requeue the job and resume from stray checkpoints.
+        # Under Slurm, Lightning would otherwise requeue the job,
         plugins=[LightningEnvironment()],
+        default_root_dir=os.devnull,  # and resume from any hpc_ckpt_* file in the current folder
     )
 
 
@@ -101,18 +116,20 @@ class _Module(lightning.LightningModule):
         recipe: Recipe,
         seed: int,
         checkpoint: Path | None,
-        is_hopeless: Callable[[History], bool],
+        should_pause: Callable[[History], bool],
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self.network, self.examples, self.validation = network, training, validation
         self.recipe, self.seed = recipe, seed
-        self.checkpoint, self.is_hopeless = checkpoint, is_hopeless
+        self.checkpoint, self.should_pause = checkpoint, should_pause
         on_gpu = device().type == "cuda"
         self.optimizer = OPTIMIZERS[recipe.optimizer](
             network.parameters(), recipe.learning_rate, capturable=on_gpu and recipe.cuda_graphs
         )
-        is_mixed = on_gpu and recipe.mixed_precision and torch.cuda.is_bf16_supported(False)
+        is_mixed = (
+            on_gpu and may_mix_precision(network, recipe) and torch.cuda.is_bf16_supported(False)
+        )
         self.precision = partial(torch.autocast, device().type, torch.bfloat16, is_mixed, False)
         is_replayed = on_gpu and recipe.cuda_graphs and network.replayable
         self.step: Step | None = Replayed(self._step) if is_replayed else self._step
@@ -175,7 +192,7 @@ class _Module(lightning.LightningModule):
             return False
         waited = len(losses) - 1 - int(np.argmin(losses))
         is_over = len(losses) >= self.recipe.epochs or waited >= self.recipe.patience
-        return is_over or self.is_hopeless(self.history)
+        return is_over or self.should_pause(self.history)
 
     def _losses(self) -> list[float]:
         return [epoch["validation_loss"] for epoch in self.history]
