@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/netrep run demo --cores $(CORES)
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 benchmark: install
 	$(BIN)/python benchmarks $(PARTS)

@@ -23,8 +23,9 @@ dependencies:
       - python-dateutil==2.9.0.post0
       - pytorch-lightning==2.6.6
       - requests==2.34.2
+      - rich==15.0.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - torch==2.13.0
-      - typing-extensions==4.16.0
+      - typing_extensions==4.16.0
       - tzdata==2026.6

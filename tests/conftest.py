@@ -17,6 +17,11 @@ os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"  # the same numbers on any machine, and faster on a busy one
 
 
+def pytest_collection_modifyitems(items):
+    """The tests on Slurm mostly wait, so they start first and the others run meanwhile."""
+    items.sort(key=lambda item: ("slurm" not in item.path.name, item.path.parent.name != "running"))
+
+
 @pytest.fixture(scope="session")
 def real_data(tmp_path_factory):
     """Gives a real dataset's folder. They are not ours to ship, so they may be absent."""

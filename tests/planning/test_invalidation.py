@@ -167,7 +167,7 @@ def test_a_users_file_and_what_it_imports_reach_only_its_jobs(project, file, add
 def test_the_conda_environment_pins_every_library_of_every_job_as_the_constraints_do():
     pins = dict(re.findall(r"([\w-]+)==(\S+)", (ROOT / "envs/netrep.yaml").read_text()))
     constraints = (ROOT / "envs/constraints.txt").read_text().lower().replace("_", "-").split()
-    assert {f"{name}=={version}" for name, version in pins.items()} <= set(constraints)
+    assert {f"{name}=={pin}".replace("_", "-") for name, pin in pins.items()} <= set(constraints)
     forget_code()
     package = ROOT / "src/netrep"
     stages = "audit capture compiled datasets networks training representations classifiers".split()
@@ -175,7 +175,7 @@ def test_the_conda_environment_pins_every_library_of_every_job_as_the_constraint
     files = [path for stage in stages for path in (package / stage).rglob("*.py")]
     modules = [".".join(path.relative_to(package.parent).with_suffix("").parts) for path in files]
     used = fingerprint.code_of(*modules, "netrep.running.runner", "netrep.running.outcome")
-    assert set(used["versions"]) <= set(pins)
+    assert set(used.versions) <= set(pins)
 
 
 def test_new_labels_under_an_old_time_count_but_need_no_metering_and_touch_does_not(project):
