@@ -117,7 +117,7 @@ def fill(leave):
 
 def test_a_full_disk_in_each_stage_leaves_nothing_that_passes_for_whole(small_disk, unbroken):
     for job in plan_of(CONFIG)[0].jobs.values():
-        fill(4096 * (job.stage in ("meter", "split", "search", "represent", "classify")))
+        fill(4096 * (job.stage in ("meter", "split", "search_round", "represent", "classify")))
         with pytest.raises(Exception) as caught:
             runner.run(job)
         assert explain(caught.value, Path("log")) == "The disk is full: make room, and run again."

@@ -88,3 +88,8 @@ def test_results_and_mlflow_open_and_outlast_a_new_run(project):
     assert len(runs(project, query="tags.superseded = 'false'")) == 8  # with the hybrids' members
     assert stored_runs().items() > before.items()
     assert_models_give_their_scores()
+
+    assert command(project, "clean").returncode == 0
+    assert not Path(winner).exists()
+    assert len(netrep.Model("results/studies/kept/best/table").score("new.csv")) == len(expected)
+    assert "Nothing to be done" in command(project, "run").stderr
