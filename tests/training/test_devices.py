@@ -16,6 +16,7 @@ from netrep.methods.catalog import CATALOG
 from netrep.methods.recipe import Recipe
 from netrep.networks.base import PAYLOAD, Shape
 from netrep.running import gpus
+from netrep.store.layout import GPU_LOCKS
 from netrep.training import batches, devices, trainer
 
 NETWORKS = [name for name, method in CATALOG.items() if method.kind == "network"]
@@ -91,7 +92,7 @@ def test_an_old_gpu_stops_a_job_that_was_given_it_and_is_otherwise_told_once(
 
 
 def test_jobs_spread_over_the_gpus_and_wait_when_all_are_full(tmp_path, monkeypatch):
-    monkeypatch.setenv(devices.LOCKS, str(tmp_path))
+    monkeypatch.setenv(GPU_LOCKS, str(tmp_path))
     monkeypatch.setattr(devices, "_held", held := [])
     assert [devices._free_gpu(3) for _ in range(6)] == [0, 1, 2, 0, 1, 2]
     monkeypatch.setattr(devices.time, "sleep", lambda _: held[4].release())
@@ -102,7 +103,7 @@ def test_jobs_spread_over_the_gpus_and_wait_when_all_are_full(tmp_path, monkeypa
 def test_gpus_false_hides_them_from_a_local_run(monkeypatch, may_use):
     monkeypatch.setattr(os, "environ", {"PATH": ""})
     gpus.prepare(may_use, "locks")
-    expected = {devices.LOCKS: "locks"} if may_use else {"CUDA_VISIBLE_DEVICES": ""}
+    expected = {GPU_LOCKS: "locks"} if may_use else {"CUDA_VISIBLE_DEVICES": ""}
     assert os.environ == {"PATH": "", **expected}
 
 

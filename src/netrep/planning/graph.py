@@ -59,7 +59,6 @@ class Graph:
                 wildcards=wildcards,
                 folder=folder,
                 work=work or f"{WORK}/{stage}/{Path(folder).name}",
-                shares_work=work is not None,
                 call=call,
                 settings=settings,
                 named_parents=parents,

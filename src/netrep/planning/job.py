@@ -2,7 +2,7 @@
 
 from netrep.planning.fingerprint import Code
 from netrep.store.facts import Lineage
-from netrep.store.settings import About, JobSettings, Stored
+from netrep.store.settings import About, JobSettings, SearchedSettings, Stored
 
 # The stages whose results may differ from run to run.
 FITS = "search_round", "search", "represent", "classify"
@@ -21,7 +21,6 @@ class Job(Stored):
     wildcards: dict[str, str]  # of that rule
     folder: str
     work: str  # a folder that outlives a stopped run; `call` gets it if it asks for `work`
-    shares_work: bool = False  # with other jobs, so that it also outlives this one's end
     call: str  # "module:function"; it gets a folder to fill and `settings`, and returns a record
     settings: JobSettings
     named_parents: dict[str, list[str]]  # the folders that it reads, by the rule's names for them
@@ -35,6 +34,11 @@ class Job(Stored):
     @property
     def parents(self) -> list[str]:
         return [folder for folders in self.named_parents.values() for folder in folders]
+
+    @property
+    def shares_work(self) -> bool:
+        """Tell whether other jobs use its work folder too, as all those of one search do."""
+        return isinstance(self.settings, SearchedSettings)
 
     @property
     def title(self) -> str:

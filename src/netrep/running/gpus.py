@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from netrep.progress import log
+from netrep.store.layout import GPU_LOCKS
 
 
 def has_driver() -> bool:
@@ -22,6 +23,6 @@ def prepare(may_use: bool, lock_folder: str) -> None:
             log.warning(f"netrep: {problem} until then, networks run on the CPU.")
             may_use = False
     if may_use:
-        os.environ["NETREP_GPU_LOCKS"] = lock_folder
+        os.environ[GPU_LOCKS] = lock_folder
     else:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from snakemake.io import ancient
@@ -40,7 +40,6 @@ ELSEWHERE |= dict.fromkeys(["slurm_partition", "slurm_account", "qos"])
 # The audit comes first, so that it speaks before any training.
 PRIORITIES = {"audit": 50, "search": 40, "search_round": 20, "represent": 20}
 Wildcards = Any  # Snakemake's
-Answer = TypeVar("Answer")
 
 
 class Frozen(Stored):
@@ -142,7 +141,7 @@ class Workflow:
         """Give a rule's input of this name. Source files are no inputs: their checksums are in
         the job's hash, and `touch` must not count.
         """
-        return self._of_job(lambda job: self._inputs(job, job.named_parents.get(name, [])))
+        return lambda wildcards: self._inputs(self._job(wildcards), name)
 
     def threads(self, wildcards: Wildcards) -> int:
         job = self._job(wildcards)
@@ -234,19 +233,16 @@ class Workflow:
         self.notice.flush()
         fcntl.flock(self.notice, fcntl.LOCK_EX)
 
-    def _inputs(self, job: Job, parents: list[str]) -> list[str]:
+    def _inputs(self, job: Job, name: str) -> list[str]:
         """Data that is made again comes out the same, so it does not repeat a finished job."""
         settings = self.snakemake.dag_settings
         is_forced = settings.forceall or settings.forcerun or settings.forcetargets
         may_run = self.snakemake.remote_exec or is_forced or not self._is_current(job.folder)
         return [
             parent if self.jobs[parent].stage in FITS else ancient(parent)
-            for parent in self.remade_if_spoilt(parents)
+            for parent in self.remade_if_spoilt(job.named_parents.get(name, []))
             if may_run or self.jobs[parent].stage in FITS or self._is_current(parent)
         ]
-
-    def _of_job(self, answer: Callable[[Job], Answer]) -> Callable[[Wildcards], Answer]:
-        return lambda wildcards: answer(self._job(wildcards))
 
     def _job(self, wildcards: Wildcards) -> Job:
         with one_line():

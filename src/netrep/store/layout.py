@@ -11,6 +11,7 @@ CHECKSUMS = RESULTS / "checksums.json"
 ARTIFACTS = RESULTS / "artifacts"
 MLFLOW = RESULTS / "mlflow.db"
 RUNS = WORK / "runs"  # a file for each run that is going on
+GPU_LOCKS = "NETREP_GPU_LOCKS"  # names the folder in which a local run's jobs share out the GPUs
 FOLDERS = {
     "download": f"{RESULTS}/downloads",
     "generate": f"{RESULTS}/synthetic",

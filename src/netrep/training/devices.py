@@ -11,8 +11,8 @@ from filelock import FileLock, Timeout
 
 from netrep.errors import NetrepError
 from netrep.progress import log
+from netrep.store.layout import GPU_LOCKS
 
-LOCKS = "NETREP_GPU_LOCKS"  # names the folder in which a local run's jobs share out the GPUs
 JOBS_A_GPU = 2
 _held: list[FileLock] = []  # until the process ends
 
@@ -53,7 +53,7 @@ def gpu_problem() -> str | None:
 
 def _free_gpu(count: int) -> int:
     """Return the GPU with the fewest of this run's jobs, and wait while all of them are full."""
-    if not (folder := os.environ.get(LOCKS)):
+    if not (folder := os.environ.get(GPU_LOCKS)):
         return 0
     while True:
         for seat, gpu in product(range(JOBS_A_GPU), range(count)):
